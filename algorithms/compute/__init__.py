@@ -1,0 +1,1 @@
+"""How numeric code is compiled, threaded and measured."""

@@ -1,0 +1,36 @@
+"""Floating-point building blocks."""
+
+import math
+
+from algorithms.arrays import Floats
+from algorithms.compute.kernel import inlined, kernel
+
+# A distance within this factor of a threshold counts as equal to it, so that 0.1 + 0.2 is within 0.3.
+SLACK = 1 + 1e-9
+
+
+@inlined
+def two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and exactly what the rounding lost (Knuth)."""
+    rounded = a + b
+    b_part = rounded - a
+    return rounded, (a - (rounded - b_part)) + (b - b_part)
+
+
+@kernel
+def total(values: Floats) -> float:
+    result = 0.0
+    for value in values:
+        result += value
+    return result
+
+
+@kernel
+def mean_and_deviation(values: Floats) -> tuple[float, float]:
+    """The deviation divides by the count. Both are 0 for no values."""
+    if not len(values):
+        return 0.0, 0.0
+    mean, squares = total(values) / len(values), 0.0
+    for value in values:
+        squares += (value - mean) * (value - mean)
+    return mean, math.sqrt(squares / len(values))

@@ -1,0 +1,53 @@
+"""Runs a kernel over chunks of a range on one pool of threads.
+
+Chunk bounds never depend on the number of threads, so neither do results or flops.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from algorithms.compute import progress
+
+Answer = TypeVar("Answer")
+
+_MOST_THREADS = 256
+_pool = ThreadPoolExecutor(_MOST_THREADS, "kernel")
+_threads = 1
+
+
+def use_threads(count: int) -> None:
+    global _threads
+    _threads = min(count, _MOST_THREADS)
+
+
+def thread_count() -> int:
+    return _threads
+
+
+def map_chunks(
+    work: Callable[..., Answer], total: int, size: int, *arguments: Any, scratch: Callable[[], Any] | None = None
+) -> list[Answer]:
+    """Calls `work(start, stop, *arguments)` for each chunk of `range(total)`, and gives the answers in order.
+
+    `scratch` makes one thread's working memory, which becomes the last argument.
+    """
+    chunks = -(-total // size)
+    threads = max(1, min(_threads, chunks))
+    own_arguments = [(*arguments, scratch()) if scratch else arguments for _ in range(threads)]
+    answers: list[Any] = [None] * chunks
+    waiting = iter(range(chunks))
+
+    def take_chunks(thread: int) -> None:
+        for chunk in waiting:
+            answers[chunk] = work(chunk * size, min(total, (chunk + 1) * size), *own_arguments[thread])
+            if thread == 0:
+                progress.report((chunk + 1) / chunks)
+
+    others = [_pool.submit(take_chunks, thread) for thread in range(1, threads)]
+    try:
+        take_chunks(0)
+    finally:
+        for other in others:
+            other.result()
+    return answers

@@ -1,0 +1,1 @@
+"""Scores and descriptions of a finished clustering."""

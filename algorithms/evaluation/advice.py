@@ -1,0 +1,32 @@
+"""Warns of a result that is unlikely to be what the user wanted, and says what to change."""
+
+from typing import Any
+
+from algorithms.arrays import Longs
+from algorithms.specs.algorithm import Algorithm
+from algorithms.specs.errors import counted
+
+_FRAGMENT_SIZE = 5
+_MANY = 20
+
+
+def advice(algorithm: Algorithm, params: dict[str, Any], model: dict[str, Any], sizes: Longs, min_size: int) -> list[str]:
+    warnings = []
+    k, clusters = params.get("k"), len(sizes)
+    if clusters == 0:
+        fix = "lower min_cluster_size, or " if min_size > 1 else ""
+        warnings.append(f"Every row is noise: {fix}{algorithm.fewer_clusters}.")
+    elif clusters == 1:
+        warnings.append(f"There is only one cluster: {algorithm.more_clusters} for more.")
+    if k is not None and clusters < k:
+        warnings.append(f"Only {counted(clusters, 'cluster')} came out of the {k} asked for.")
+    fragments = int((sizes < _FRAGMENT_SIZE).sum())
+    if k is None and (fragments >= _MANY or clusters >= 5 * _MANY):
+        warnings.append(
+            f"There are {clusters:,} clusters, and {fragments:,} have fewer than {_FRAGMENT_SIZE} rows: "
+            f"raise min_cluster_size to call small ones noise, or {algorithm.fewer_clusters} to merge them."
+        )
+    if model.get("converged") is False:
+        fix = ": raise params.max_iterations" if "max_iterations" in params else ""
+        warnings.append(f"It stopped after {counted(model['iterations'], 'iteration')} without converging{fix}.")
+    return warnings

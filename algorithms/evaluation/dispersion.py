@@ -1,0 +1,50 @@
+"""Scores that compare the spread within clusters with the distances between their means."""
+
+import math
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints, Longs
+from algorithms.compute.kernel import kernel
+from algorithms.compute.lanes import larger, load, root, select, spread, store
+from algorithms.compute.threads import map_chunks
+from algorithms.geometry.centers import cluster_means, cluster_totals, squared_errors
+from algorithms.geometry.metrics import PACKET, fill_packet, new_packet, squared_distances
+
+_MOST_CLUSTERS = 20_000  # Davies-Bouldin compares every pair
+
+
+def dispersion_scores(points: Floats, labels: Ints, sizes: Longs) -> tuple[float | None, float | None]:
+    """Davies and Bouldin's (1979) index, and Caliński and Harabasz's (1974). Noise is left out."""
+    clusters, count = len(sizes), int(sizes.sum())
+    if not 1 < clusters < count:
+        return None, None
+    means = cluster_means(points, labels, clusters)
+    errors = squared_errors(points, labels, means)
+    offsets = means - means[0]
+    between = float(sizes @ np.square(offsets - sizes @ offsets / count).sum(axis=1))
+    within = float(errors.sum())
+    calinski_harabasz = between / within * (count - clusters) / (clusters - 1) if within else math.inf
+
+    davies_bouldin = math.inf
+    if clusters <= _MOST_CLUSTERS:
+        radii = np.pad(cluster_totals(np.sqrt(errors), labels, clusters) / sizes, (0, PACKET))
+        worst = np.empty_like(radii)
+        map_chunks(_worst_overlaps, clusters, 16 * PACKET, means, radii, worst, scratch=lambda: new_packet(means))
+        davies_bouldin = float(worst[:clusters].mean())
+    return _finite(davies_bouldin), _finite(calinski_harabasz)
+
+
+def _finite(score: float) -> float | None:
+    return score if math.isfinite(score) else None
+
+
+@kernel
+def _worst_overlaps(start: int, stop: int, means: Floats, radii: Floats, worst: Floats, packet: Floats) -> None:
+    for first in range(start, stop, PACKET):
+        fill_packet(packet, means, first, stop)
+        own, largest = load(radii, first, PACKET), spread(0.0, PACKET)
+        for other in range(len(means)):
+            apart = root(squared_distances(packet, means, other))
+            largest = larger(largest, select(apart > 0.0, (own + radii[other]) / apart, 0.0))
+        store(worst, first, largest)

@@ -1,0 +1,36 @@
+"""Puts labels into the form that users see."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Ints, Longs
+from algorithms.compute.kernel import kernel
+from algorithms.geometry.centers import cluster_sizes
+from algorithms.specs.result import NOISE
+
+
+class Numbering(NamedTuple):
+    labels: Ints
+    former: Ints  # each cluster's label before
+    sizes: Longs
+
+
+def by_first_appearance(labels: Ints, min_size: int = 1) -> Numbering:
+    """Numbers clusters from 0, and makes noise of those below the size."""
+    sizes = cluster_sizes(labels, int(labels.max()) + 1)
+    renamed, former = np.empty_like(labels), np.empty(len(sizes), np.int32)
+    count = _renumber(labels, sizes, min_size, np.full(len(sizes), NOISE, np.int32), renamed, former)
+    return Numbering(renamed, former[:count], sizes[former[:count]])
+
+
+@kernel
+def _renumber(labels: Ints, sizes: Longs, min_size: int, names: Ints, renamed: Ints, former: Ints) -> int:
+    count = 0
+    for row in range(len(labels)):
+        label = labels[row]
+        if label >= 0 and names[label] == NOISE and sizes[label] >= min_size:
+            names[label], former[count] = count, label
+            count += 1
+        renamed[row] = names[label] if label >= 0 else NOISE
+    return count

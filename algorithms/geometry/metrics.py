@@ -1,0 +1,146 @@
+"""Distances, from a packet of sixteen points at a time.
+
+Searches compare **keys**: the cheapest numbers that sort as the distances do, such as squared Euclidean distances.
+A key comes from coordinate differences, with no fused or reordered arithmetic, so a pair has the same key from
+either end, on any machine, and exactly the right one on integers. `length` turns a key into the user's units.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats
+from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.lanes import Vector, larger, load, root, select, spread, store
+from algorithms.compute.threads import map_chunks
+
+PACKET = 16
+EARTH_RADIUS_METRES = 6_371_008.8
+
+# The first three have squared Euclidean keys: COSINE and HAVERSINE work on unit vectors.
+EUCLIDEAN, COSINE, HAVERSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, HAMMING, JACCARD, MATRIX = range(9)
+
+
+class Metric(NamedTuple):
+    kind: int = EUCLIDEAN
+    power: float = 2.0  # Minkowski's
+    unit: float = 1.0  # the length, in the user's units, of a distance of 1 between the stored points
+
+
+class Space(NamedTuple):
+    """Points and the way to compare them. Under MATRIX, a point's coordinates are its distances to all points."""
+
+    points: Floats
+    metric: Metric = Metric()
+
+    def subset(self, rows: np.ndarray) -> "Space":
+        chosen = self.points.take(rows, axis=0)
+        return Space(chosen.take(rows, axis=1) if self.metric.kind == MATRIX else chosen, self.metric)
+
+
+def new_packet(points: Floats) -> Floats:
+    return np.zeros((points.shape[1], PACKET))
+
+
+@helper
+def put_in_packet(packet: Floats, position: int, points: Floats, row: int) -> None:
+    for feature in range(points.shape[1]):
+        packet[feature, position] = points[row, feature]
+
+
+@helper
+def fill_packet(packet: Floats, points: Floats, first: int, stop: int) -> None:
+    """Packs the rows from `first` on, repeating the last one before `stop` in any lanes left over."""
+    for position in range(PACKET):
+        put_in_packet(packet, position, points, min(first + position, stop - 1))
+
+
+@inlined
+def squared_distances(packet: Floats, points: Floats, row: int) -> Vector:
+    gap = load(packet, (0, 0), PACKET) - points[row, 0]
+    total = gap * gap
+    for feature in range(1, points.shape[1]):
+        gap = load(packet, (feature, 0), PACKET) - points[row, feature]
+        total += gap * gap
+    return total
+
+
+@inlined
+def keys_to_point(metric: Metric, packet: Floats, points: Floats, row: int) -> Vector:
+    if metric.kind <= HAVERSINE:
+        return squared_distances(packet, points, row)
+    if metric.kind == MATRIX:
+        return load(packet, (row, 0), PACKET)
+    return _other_keys(metric, packet, points, points, row)
+
+
+@inlined
+def keys_to_box(metric: Metric, packet: Floats, lows: Floats, highs: Floats, box: int) -> Vector:
+    """For each lane, a key that no point inside the box can beat."""
+    if metric.kind > HAVERSINE:
+        return _other_keys(metric, packet, lows, highs, box)
+    total = spread(0.0, PACKET)
+    for feature in range(lows.shape[1]):
+        values = load(packet, (feature, 0), PACKET)
+        gap = larger(larger(lows[box, feature] - values, values - highs[box, feature]), 0.0)
+        total += gap * gap
+    return total
+
+
+@inlined
+def add_gap(metric: Metric, total: Vector, gap: Vector) -> Vector:
+    """Takes one feature's absolute difference into a key that is not Euclidean."""
+    if metric.kind == MANHATTAN:
+        return total + gap
+    if metric.kind == CHEBYSHEV:
+        return larger(total, gap)
+    if metric.kind == MINKOWSKI:
+        return total + gap**metric.power
+    return select(gap > 0.0, total + 1.0, total)
+
+
+@kernel
+def _other_keys(metric: Metric, packet: Floats, lows: Floats, highs: Floats, box: int) -> Vector:
+    """Keys to a box under the rarer metrics. A point is a box whose corners coincide."""
+    total = spread(0.0, PACKET)
+    in_either = spread(0.0, PACKET)
+    for feature in range(lows.shape[1]):
+        values = load(packet, (feature, 0), PACKET)
+        gap = larger(larger(lows[box, feature] - values, values - highs[box, feature]), 0.0)
+        total = add_gap(metric, total, gap)
+        if metric.kind == JACCARD:
+            in_either += larger(values, highs[box, feature])
+    return total / larger(in_either, 1.0) if metric.kind == JACCARD else total
+
+
+@inlined
+def length(metric: Metric, key: float) -> float:
+    if metric.kind == EUCLIDEAN:
+        return math.sqrt(key) * metric.unit
+    if metric.kind == HAVERSINE:
+        return 2.0 * EARTH_RADIUS_METRES * math.asin(min(1.0, 0.5 * math.sqrt(key)))
+    if metric.kind == MINKOWSKI:
+        return math.pow(key, 1.0 / metric.power) * metric.unit
+    return key * metric.unit
+
+
+@inlined
+def packet_lengths(metric: Metric, keys: Vector, spare: Floats) -> Vector:
+    if metric.kind == EUCLIDEAN:
+        return root(keys) * metric.unit
+    store(spare, 0, keys)
+    _convert(0, PACKET, metric, spare, spare)
+    return load(spare, 0, PACKET)
+
+
+@kernel
+def _convert(start: int, stop: int, metric: Metric, keys: Floats, converted: Floats) -> None:
+    for index in range(start, stop):
+        converted[index] = length(metric, keys[index])
+
+
+def lengths(metric: Metric, keys: Floats) -> Floats:
+    converted = np.empty(len(keys))
+    map_chunks(_convert, len(keys), 1 << 17, metric, np.ascontiguousarray(keys), converted)
+    return converted

@@ -1,0 +1,160 @@
+"""The nearest-neighbour search. Sixteen nearby queries walk the tree together, one in each vector lane.
+
+Every point has an integer tag, and every query ignores a range of tags. That one rule finds the nearest other point,
+the nearest earlier point, and the nearest point of another component. Equal keys go to the lower `tree.order`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints, Longs
+from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.lanes import Vector, bits, load, select, spread, store
+from algorithms.compute.threads import map_chunks
+from algorithms.geometry.metrics import PACKET, keys_to_box, keys_to_point, new_packet, put_in_packet
+from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
+
+NOBODY = -1
+# A found point is held as its order above its position, so one comparison breaks ties. This is nobody, and loses all.
+_NO_FIND = (1 << 63) - 1
+
+
+class Neighbors(NamedTuple):
+    """For each position in a tree, its nearest points, nearest first."""
+
+    positions: Ints
+    keys: Floats
+
+
+class Tags(NamedTuple):
+    of_point: Ints
+    lowest: Ints  # within each node
+    highest: Ints
+
+
+class Search(NamedTuple):
+    """One thread's working memory: a packet of queries and the best finds of each."""
+
+    packet: Floats
+    ignored: Ints  # the first and the last tag that each query ignores
+    keys: Floats
+    finds: Longs
+    stack: Ints
+
+
+def new_search(tree: Tree, count: int) -> Search:
+    return Search(
+        new_packet(tree.points),
+        np.empty((2, PACKET), np.int32),
+        np.empty((count, PACKET)),
+        np.empty((count, PACKET), np.int64),
+        np.empty(STACK_SIZE, np.int32),
+    )
+
+
+def chunk_size(tree: Tree) -> int:
+    """Queries in a chunk: enough to hide the cost of a call, and few enough to keep every thread busy."""
+    return PACKET * int(np.clip(len(tree.points) // (32 * PACKET), 16, 512))
+
+
+def tag_tree(tree: Tree, of_point: Ints) -> Tags:
+    tags = Tags(of_point, np.empty_like(tree.starts), np.empty_like(tree.starts))
+    _tag_nodes(tree, tags)
+    return tags
+
+
+def nearest_neighbors(tree: Tree, count: int) -> Neighbors:
+    """Each point's `count` nearest other points, or all of them if there are fewer."""
+    positions = np.arange(len(tree.points), dtype=np.int32)
+    return nearest_allowed(tree, min(count, len(positions) - 1), positions, positions, positions)
+
+
+def nearest_allowed(tree: Tree, count: int, tags: Ints, first_ignored: Ints, last_ignored: Ints) -> Neighbors:
+    """Each point's nearest among those whose tags it does not ignore. Missing ones are NOBODY, infinitely far."""
+    total = len(tree.points)
+    found = Neighbors(np.empty((total, count), np.int32), np.empty((total, count)))
+    if count:
+        arguments = tree, tag_tree(tree, tags), first_ignored, last_ignored, found
+        map_chunks(_search_all, total, chunk_size(tree), *arguments, scratch=lambda: new_search(tree, count))
+    return found
+
+
+@helper
+def ask(search: Search, lane: int, tree: Tree, position: int, first_tag: int, last_tag: int, reach: float) -> None:
+    """Puts a query in a lane. It will find only points whose key is at most `reach`."""
+    put_in_packet(search.packet, lane, tree.points, position)
+    search.ignored[0, lane], search.ignored[1, lane] = first_tag, last_tag
+    for place in range(len(search.keys)):
+        search.keys[place, lane], search.finds[place, lane] = reach, _NO_FIND
+
+
+@helper
+def found_position(search: Search, place: int, lane: int) -> int:
+    return np.int32(search.finds[place, lane] & 0xFFFFFFFF)  # type: ignore[no-any-return,return-value,unused-ignore]
+
+
+@kernel
+def search_packet(tree: Tree, tags: Tags, search: Search) -> None:
+    packet, stack, last = search.packet, search.stack, len(search.keys) - 1
+    first_ignored, last_ignored = load(search.ignored, (0, 0), PACKET), load(search.ignored, (1, 0), PACKET)
+    reach = load(search.keys, (last, 0), PACKET)
+    stack[0], height = ROOT, 1
+    while height:
+        height -= 1
+        node = stack[height]
+        wanted = (tags.lowest[node] < first_ignored) | (tags.highest[node] > last_ignored)
+        if not bits(wanted):
+            continue
+        if node != ROOT and not bits(wanted & (keys_to_box(tree.metric, packet, tree.lows, tree.highs, node) <= reach)):
+            continue
+        if not is_leaf(tree, node):
+            height = push_children(tree, node, packet, stack, height)
+            continue
+        for position in range(np.uint64(tree.starts[node]), np.uint64(tree.stops[node])):
+            keys = keys_to_point(tree.metric, packet, tree.points, position)
+            tag = tags.of_point[position]
+            close = (keys <= reach) & ((tag < first_ignored) | (tag > last_ignored))
+            if bits(close):
+                _insert(search, select(close, keys, np.nan), np.int64(tree.order[position]) << 32 | np.int64(position))
+                reach = load(search.keys, (last, 0), PACKET)
+
+
+@helper
+def _insert(search: Search, keys: Vector, find: np.int64) -> None:
+    """One step of insertion sort in every lane at once. A lane whose key is NaN stays as it is."""
+    moving_keys, moving_finds = keys, spread(find, PACKET)
+    for place in range(len(search.keys)):
+        held_keys, held_finds = load(search.keys, (place, 0), PACKET), load(search.finds, (place, 0), PACKET)
+        ahead = (keys < held_keys) | ((keys == held_keys) & (find < held_finds))
+        store(search.keys, (place, 0), select(ahead, moving_keys, held_keys))
+        store(search.finds, (place, 0), select(ahead, moving_finds, held_finds))
+        moving_keys, moving_finds = select(ahead, held_keys, moving_keys), select(ahead, held_finds, moving_finds)
+
+
+@kernel
+def _search_all(
+    start: int, stop: int, tree: Tree, tags: Tags, first_tags: Ints, last_tags: Ints, found: Neighbors, search: Search
+) -> None:
+    for first in range(start, stop, PACKET):
+        for lane in range(PACKET):
+            position = min(first + lane, stop - 1)
+            ask(search, lane, tree, position, first_tags[position], last_tags[position], np.inf)
+        search_packet(tree, tags, search)
+        for lane in range(min(PACKET, stop - first)):
+            for place in range(len(search.keys)):
+                found.positions[first + lane, place] = found_position(search, place, lane)
+                found.keys[first + lane, place] = search.keys[place, lane]
+
+
+@kernel
+def _tag_nodes(tree: Tree, tags: Tags) -> None:
+    for node in range(len(tree.starts) - 1, 0, -1):
+        if is_leaf(tree, node):
+            lowest = highest = tags.of_point[tree.starts[node]]
+            for position in range(np.uint64(tree.starts[node]), np.uint64(tree.stops[node])):
+                lowest, highest = min(lowest, tags.of_point[position]), max(highest, tags.of_point[position])
+            tags.lowest[node], tags.highest[node] = lowest, highest
+        else:
+            tags.lowest[node] = min(tags.lowest[2 * node], tags.lowest[2 * node + 1])
+            tags.highest[node] = max(tags.highest[2 * node], tags.highest[2 * node + 1])

@@ -1,0 +1,28 @@
+"""The distinct points of a space, in a tree: where every method that ignores row order starts."""
+
+from typing import NamedTuple
+
+from algorithms.arrays import Ints
+from algorithms.compute import progress
+from algorithms.geometry.decimals import on_integers
+from algorithms.geometry.distinct import distinct_points
+from algorithms.geometry.metrics import Space
+from algorithms.geometry.tree import Tree, build_tree
+from algorithms.geometry.union_find import singletons
+
+
+class Sites(NamedTuple):
+    tree: Tree
+    first_points: Ints  # for each position in the tree, its first copy in the space
+    of_point: Ints  # for each point of the space, its position in the tree
+
+
+def find_sites(space: Space) -> Sites:
+    with progress.step(0, 0.4):
+        space = on_integers(space)
+        distinct = distinct_points(space)
+    with progress.step(0.4, 1):
+        tree = build_tree(space.subset(distinct.first_rows))
+    positions = singletons(len(tree.order))
+    positions[tree.order] = positions.copy()
+    return Sites(tree, distinct.first_rows.take(tree.order), positions.take(distinct.of_row))

@@ -1,0 +1,169 @@
+"""The minimum spanning tree, by Borůvka's (1926) rounds: every component takes its shortest edge to another.
+
+Most points find that edge in their neighbour lists. The rest search the tree, and only while they could still beat
+their component's best. Edges are ordered by key, then by the `tree.order` of their ends, so the tree is unique.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute import progress
+from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.threads import map_chunks
+from algorithms.geometry.edges import Edges
+from algorithms.geometry.metrics import PACKET
+from algorithms.geometry.neighbors import (
+    NOBODY,
+    Neighbors,
+    Search,
+    Tags,
+    ask,
+    chunk_size,
+    found_position,
+    new_search,
+    search_packet,
+    tag_tree,
+)
+from algorithms.geometry.tree import Tree
+from algorithms.geometry.union_find import number_sets, singletons, unite
+
+_REMEMBERED = 64  # components whose best key a chunk remembers
+
+
+class _Exits(NamedTuple):
+    """Each point's nearest point in another component. Where that is NOBODY, the key is a lower bound."""
+
+    components: Ints
+    targets: Ints
+    keys: Floats
+
+
+class _Best(NamedTuple):
+    """The point with each component's shortest exit."""
+
+    sources: Ints
+    keys: Floats
+
+
+class _Scratch(NamedTuple):
+    search: Search
+    queries: Ints
+    seen: _Best  # a small hash table from component to the best key in this chunk
+
+
+def spanning_tree(tree: Tree, neighbors: Neighbors) -> Edges:
+    count = remaining = len(tree.points)
+    edges = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1))
+    exits = _Exits(singletons(count), np.full(count, NOBODY, np.int32), np.zeros(count))
+    size = chunk_size(tree)
+    rounds = max(1.0, math.log(count, 3))
+
+    def scratch() -> _Scratch:
+        seen = _Best(np.empty(_REMEMBERED, np.int32), np.empty(_REMEMBERED))
+        return _Scratch(new_search(tree, 1), np.empty(PACKET, np.int32), seen)
+
+    while remaining > 1:
+        done = 1 - math.log(remaining, count)
+        with progress.step(done, min(1.0, done + 1 / rounds)):
+            best = _Best(np.full(remaining, NOBODY, np.int32), np.full(remaining, np.inf))
+            map_chunks(_exits_from_lists, count, 8 * size, neighbors, exits)
+            _keep_best(tree, exits, best)
+            tags = tag_tree(tree, exits.components)
+            if sum(map_chunks(_exits_from_tree, count, size, tree, tags, exits, best, scratch=scratch)):
+                _keep_best(tree, exits, best)
+            merged = singletons(remaining)
+            _join(exits, best, merged, edges, count - remaining)
+            remaining = number_sets(merged)
+            map_chunks(_rename, count, 8 * size, exits.components, merged)
+    return edges
+
+
+@kernel
+def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits) -> None:
+    components, listed = exits.components, neighbors.keys.shape[1]
+    for point in range(np.uint64(start), np.uint64(stop)):
+        target = exits.targets[point]
+        if target == NOBODY:
+            if exits.keys[point] > 0:
+                continue  # its list ran out in an earlier round
+        elif components[target] != components[point]:
+            continue
+        exits.targets[point] = NOBODY
+        for place in range(listed):
+            if components[neighbors.positions[point, place]] != components[point]:
+                exits.targets[point] = neighbors.positions[point, place]
+                break
+        exits.keys[point] = max(exits.keys[point], neighbors.keys[point, place])
+
+
+@helper
+def _ends_in_order(tree: Tree, exits: _Exits, point: int) -> np.int64:
+    one, other = np.int64(tree.order[point]), np.int64(tree.order[exits.targets[point]])
+    return min(one, other) << 32 | max(one, other)
+
+
+@kernel
+def _keep_best(tree: Tree, exits: _Exits, best: _Best) -> None:
+    for point in range(len(exits.keys)):
+        component, key = exits.components[point], exits.keys[point]
+        if (exits.targets[point] == NOBODY) | (key > best.keys[component]):
+            continue
+        rival = best.sources[component]
+        if key < best.keys[component] or _ends_in_order(tree, exits, point) < _ends_in_order(tree, exits, rival):
+            best.sources[component], best.keys[component] = point, key
+
+
+@helper
+def _reach(best: _Best, seen: _Best, component: int) -> float:
+    slot = component % _REMEMBERED
+    return float(seen.keys[slot] if seen.sources[slot] == component else best.keys[component])
+
+
+@kernel
+def _exits_from_tree(start: int, stop: int, tree: Tree, tags: Tags, exits: _Exits, best: _Best, own: _Scratch) -> int:
+    """Searches for the points that might beat their component's best, and gives the number of exits found."""
+    search, queries, seen = own
+    seen.sources[:] = NOBODY
+    found, point = 0, start
+    while point < stop:
+        asked = 0
+        while point < stop and asked < PACKET:
+            if exits.targets[point] == NOBODY and exits.keys[point] <= _reach(best, seen, exits.components[point]):
+                queries[asked] = point
+                asked += 1
+            point += 1
+        if not asked:
+            break
+        for lane in range(PACKET):
+            query = queries[min(lane, asked - 1)]
+            component = exits.components[query]
+            ask(search, lane, tree, query, component, component, _reach(best, seen, component))
+        search_packet(tree, tags, search)
+        for lane in range(asked):
+            query, key = queries[lane], search.keys[0, lane]
+            exits.targets[query], exits.keys[query] = found_position(search, 0, lane), key
+            if exits.targets[query] != NOBODY:
+                component = exits.components[query]
+                slot = component % _REMEMBERED
+                seen.keys[slot], seen.sources[slot] = min(key, _reach(best, seen, component)), component
+                found += 1
+    return found
+
+
+@kernel
+def _join(exits: _Exits, best: _Best, merged: Ints, edges: Edges, added: int) -> None:
+    for component in range(len(merged)):
+        source = best.sources[component]
+        target = exits.targets[source]
+        if unite(merged, component, exits.components[target]):
+            edges.ends[added, 0], edges.ends[added, 1], edges.keys[added] = source, target, best.keys[component]
+            added += 1
+
+
+@kernel
+def _rename(start: int, stop: int, components: Ints, names: Ints) -> None:
+    for point in range(np.uint64(start), np.uint64(stop)):
+        components[point] = names[components[point]]

@@ -1,0 +1,54 @@
+"""Disjoint sets over an array of parents. A set's root is its lowest member."""
+
+import numpy as np
+
+from algorithms.arrays import Flags, Ints
+from algorithms.compute.kernel import helper, kernel
+
+
+def singletons(count: int) -> Ints:
+    return np.arange(count, dtype=np.int32)
+
+
+@helper
+def find(parents: Ints, member: int) -> int:
+    while parents[member] != member:
+        parents[member] = parents[parents[member]]
+        member = parents[member]
+    return member
+
+
+@helper
+def unite(parents: Ints, one: int, other: int) -> bool:
+    """Joins two members' sets, and says whether they were apart."""
+    one, other = find(parents, one), find(parents, other)
+    parents[max(one, other)] = min(one, other)
+    return one != other
+
+
+@kernel
+def number_sets(parents: Ints) -> int:
+    """Overwrites each parent with its set's number, counting from 0, and gives the number of sets."""
+    sets = 0
+    for member in range(len(parents)):
+        if parents[member] == member:
+            parents[member] = sets
+            sets += 1
+        else:
+            parents[member] = parents[parents[member]]  # parents come first, so this one is numbered already
+    return sets
+
+
+@kernel
+def _unite_kept(parents: Ints, edges: Ints, kept: Flags) -> None:
+    for edge in range(len(edges)):
+        if kept[edge]:
+            unite(parents, edges[edge, 0], edges[edge, 1])
+
+
+def components(count: int, edges: Ints, kept: Flags) -> Ints:
+    """Labels the connected components that the kept edges make."""
+    labels = singletons(count)
+    _unite_kept(labels, edges, kept)
+    number_sets(labels)
+    return labels

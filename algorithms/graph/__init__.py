@@ -1,0 +1,1 @@
+"""Methods that join neighbouring points, and need no cluster count."""

@@ -1,0 +1,73 @@
+"""The rules that decide which edges of a proximity graph stay."""
+
+import numpy as np
+
+from algorithms.arrays import Flags, Floats, Ints
+from algorithms.compute.arithmetic import SLACK, mean_and_deviation
+from algorithms.compute.kernel import kernel
+from algorithms.compute.threads import map_chunks
+from algorithms.geometry.metrics import lengths as to_lengths
+from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
+from algorithms.geometry.tree import Tree
+from algorithms.graph.zahn import zahn_kept
+from algorithms.specs.graph import GraphParams
+
+_DEFAULT_FACTORS = {"zahn": 3.0, "urquhart": 4.0, "local": 1.0, "length": 0.0}
+_CHUNK = 1 << 17
+
+
+def kept_edges(tree: Tree, listed: Neighbors, ends: Ints, lengths: Floats, params: GraphParams) -> tuple[Flags, float]:
+    """Which edges stay, and the threshold that decided it."""
+    threshold = _DEFAULT_FACTORS[params.cut] if params.threshold is None else params.threshold
+    kept = np.ones(len(ends), np.bool_)
+    if not len(ends):
+        return kept, threshold
+    match params.cut:
+        case "length":
+            if params.threshold is None:
+                threshold, _ = mean_and_deviation(_scales(tree, listed, params.neighbors))
+            kept = lengths <= threshold * SLACK
+        case "local":
+            scales = _scales(tree, listed, params.neighbors)
+            map_chunks(_local, len(ends), _CHUNK, ends, lengths, scales, threshold * SLACK, kept)
+        case "urquhart" if len(tree.points) > 2:
+            first, second = _scales(tree, listed, 1), _scales(tree, listed, 2)
+            map_chunks(_urquhart, len(ends), _CHUNK, ends, lengths, listed, first, second, threshold * SLACK, kept)
+        case "zahn":
+            kept = zahn_kept(len(tree.points), ends, lengths, threshold, params.deviations, params.depth)
+    return kept, threshold
+
+
+def _scales(tree: Tree, listed: Neighbors, rank: int) -> Floats:
+    """Each point's distance to its neighbour of this rank."""
+    rank = min(rank, len(tree.points) - 1)
+    if rank > listed.keys.shape[1]:
+        listed = nearest_neighbors(tree, rank)
+    return to_lengths(tree.metric, listed.keys[:, rank - 1])
+
+
+@kernel
+def _local(start: int, stop: int, ends: Ints, lengths: Floats, scales: Floats, factor: float, kept: Flags) -> None:
+    """Keeps an edge that is short on the scale of both its ends."""
+    for edge in range(start, stop):
+        kept[edge] = lengths[edge] <= factor * min(scales[ends[edge, 0]], scales[ends[edge, 1]])
+
+
+@kernel
+def _urquhart(
+    start: int,
+    stop: int,
+    ends: Ints,
+    lengths: Floats,
+    listed: Neighbors,
+    first: Floats,
+    second: Floats,
+    factor: float,
+    kept: Flags,
+) -> None:
+    """Urquhart (1982): cuts an edge if some third point is much closer to either end."""
+    for edge in range(start, stop):
+        for side in range(2):
+            point, other = ends[edge, side], ends[edge, 1 - side]
+            third = second[point] if listed.positions[point, 0] == other else first[point]
+            kept[edge] &= lengths[edge] <= factor * third

@@ -1,0 +1,1 @@
+"""Methods that improve a partition into k clusters."""

@@ -1,0 +1,1 @@
+"""From a user's columns to the points that an algorithm sees."""

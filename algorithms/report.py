@@ -1,0 +1,79 @@
+"""Turns an algorithm's answer into a job's result."""
+
+import platform
+from functools import cache
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_name
+
+from algorithms.arrays import Ints
+from algorithms.evaluation.advice import advice
+from algorithms.evaluation.descriptions import describe
+from algorithms.evaluation.labels import by_first_appearance
+from algorithms.evaluation.scores import score
+from algorithms.preparation.fitted import Fitted
+from algorithms.preparation.prepare import Prepared
+from algorithms.problem import Clustering
+from algorithms.specs.catalog import CATALOG
+from algorithms.specs.recipe import Recipe
+from algorithms.specs.result import DROPPED, Cost, Summary
+from algorithms.specs.table import Table
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    arrays: dict[str, np.ndarray]
+    fitted: Fitted
+
+
+def report(table: Table, recipe: Recipe, prepared: Prepared, clustering: Clustering, cost: Cost) -> Outcome:
+    numbering = by_first_appearance(clustering.labels, recipe.min_cluster_size)
+    labels = np.full(prepared.total_rows, DROPPED, np.int32)
+    labels[prepared.rows] = numbering.labels
+    arrays = {"labels": labels, **clustering.arrays}
+    arrays |= {name: prepared.rows.take(indices) for name, indices in clustering.point_indices.items()}
+    if clustering.centers is not None:
+        arrays["centers"] = clustering.centers[numbering.former]
+
+    params = recipe.params | clustering.resolved
+    truth = _truth_codes(table, recipe)
+    remarks = advice(CATALOG[recipe.algorithm], params, clustering.model, numbering.sizes, recipe.min_cluster_size)
+    summary = Summary(
+        algorithm=recipe.algorithm,
+        params=params,
+        features=prepared.fitted.features,
+        metric=recipe.metric,
+        minkowski_p=recipe.minkowski_p,
+        preprocess=recipe.preprocess,
+        min_cluster_size=recipe.min_cluster_size,
+        n_clusters=len(numbering.sizes),
+        n_noise=len(prepared.rows) - int(numbering.sizes.sum()),
+        n_dropped=prepared.total_rows - len(prepared.rows),
+        clusters=describe(prepared, numbering, clustering.cluster_values),
+        model=clustering.model,
+        scores=score(prepared.space, numbering, None if truth is None else truth[prepared.rows], recipe.seed),
+        cost=cost,
+        arrays=list(arrays),
+        warnings=[*prepared.warnings, *clustering.warnings, *remarks],
+        provenance={"seed": recipe.seed, **_environment()},
+    )
+    return Outcome(summary, arrays, prepared.fitted)
+
+
+def _truth_codes(table: Table, recipe: Recipe) -> Ints | None:
+    if recipe.truth is None:
+        return None
+    if isinstance(recipe.truth, list):
+        codes: dict[Any, int] = {}
+        return np.array([-1 if each is None else codes.setdefault(each, len(codes)) for each in recipe.truth], np.int32)
+    column = table[recipe.truth]
+    classes = column.values if column.levels is not None else np.unique(column.values, return_inverse=True)[1]
+    return np.where(column.missing(), -1, classes).astype(np.int32)
+
+
+@cache
+def _environment() -> dict[str, Any]:
+    versions = {package: version(package) for package in ("kume", "numba", "numpy", "scipy")}
+    return {"versions": versions | {"python": platform.python_version()}, "processor": get_host_cpu_name()}

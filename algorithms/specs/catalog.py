@@ -1,0 +1,12 @@
+from algorithms.specs.algorithm import Algorithm
+from algorithms.specs.errors import InvalidInput, listing
+from algorithms.specs.graph import GRAPH
+from algorithms.specs.partitional import PARTITIONAL
+
+CATALOG = {entry.name: entry for entry in sorted([*GRAPH, *PARTITIONAL], key=lambda entry: entry.name)}
+
+
+def find_algorithm(name: str) -> Algorithm:
+    if name not in CATALOG:
+        raise InvalidInput(f"there is no algorithm {name!r}; choose from: {listing(CATALOG)}", "algorithm")
+    return CATALOG[name]

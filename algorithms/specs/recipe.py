@@ -1,0 +1,63 @@
+"""Everything that decides a job's answer, apart from the data."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from algorithms.specs.errors import Strict
+
+Kind = Literal["table", "distances", "similarities"]
+MetricName = Literal[
+    "euclidean",
+    "manhattan",
+    "chebyshev",
+    "minkowski",
+    "mahalanobis",
+    "hamming",
+    "jaccard",
+    "cosine",
+    "haversine",
+    "gower",
+]
+Decibels = Annotated[float, Field(ge=-100, le=300)]
+
+
+class Preprocess(Strict):
+    """Applied in the order of these fields."""
+
+    missing: Literal["drop", "median", "error"] = "drop"
+    """What becomes of a row with a missing feature. `median` gives a category its commonest value."""
+    log: list[str] = []
+    """Columns to replace with log(1 + x)."""
+    snr_db: Decibels | None = None
+    """Adds seeded Gaussian noise to each number column, at this signal-to-noise ratio in decibels."""
+    scale: Literal["none", "standard", "minmax", "robust"] = "none"
+    """Divides each number column by its standard deviation, its range or its interquartile range."""
+    components: Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=1)] | None = None
+    """Principal components to keep, counted from 1."""
+
+
+class DataChoices(Strict):
+    """Which columns are clustered, and how they are prepared and compared."""
+
+    features: Annotated[list[str], Field(min_length=1)] | None = None
+    """Column names. By default, the dataset's own choice, less `truth`."""
+    truth: str | list[Any] | None = None
+    """Known classes to score against: a column name, or one label a row."""
+    metric: MetricName = "euclidean"
+    minkowski_p: Annotated[float, Field(ge=1, le=16)] | None = None
+    """The power of the `minkowski` metric."""
+    preprocess: Preprocess = Preprocess()
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """Decides every random choice."""
+
+
+class Recipe(DataChoices):
+    algorithm: str
+    """A name from `GET /algorithms`."""
+    params: dict[str, Any] = {}
+    """The algorithm's parameters."""
+    kind: Kind = "table"
+    """What `data` holds. It is never guessed from the shape."""
+    min_cluster_size: Annotated[int, Field(ge=1, le=10**9)] = 1
+    """Smaller clusters become noise."""

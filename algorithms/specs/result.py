@@ -1,0 +1,83 @@
+"""What a finished job reports."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from algorithms.specs.recipe import MetricName, Preprocess
+
+NOISE = -1
+DROPPED = -2  # in the stored array; JSON has null
+
+
+class Documented(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Cost(Documented):
+    """The algorithm alone: not loading, preparing, compiling or scoring."""
+
+    flops: int
+    flops_exact: bool
+    """False if part of the work ran in a library and was estimated."""
+    wall_seconds: float
+    cpu_seconds: float
+    peak_memory_bytes: int
+    """The most memory allocated at once, above the input."""
+    peak_rss_bytes: int
+    """The rise in the process's resident size."""
+    threads: int
+
+
+class Scores(Documented):
+    """A score is null where it is undefined."""
+
+    silhouette: float | None = None
+    silhouette_sample_size: int | None = None
+    """The rows that the silhouette was estimated from; null if it is exact."""
+    davies_bouldin: float | None = None
+    calinski_harabasz: float | None = None
+    adjusted_rand: float | None = None
+
+
+class Cluster(Documented):
+    """An algorithm may add fields of its own, such as `squared_error`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    label: int
+    size: int
+    center: list[float | str | None] | None
+    """For each feature, the mean in the original units, or the commonest category. Null for a matrix."""
+
+
+class Summary(Documented):
+    """A result without its labels."""
+
+    job_id: str = ""
+    algorithm: str
+    params: dict[str, Any]
+    """Every value used, with defaults resolved."""
+    features: list[str]
+    metric: MetricName
+    minkowski_p: float | None
+    preprocess: Preprocess
+    min_cluster_size: int
+    n_clusters: int
+    n_noise: int
+    n_dropped: int
+    clusters: list[Cluster]
+    """The 100 largest, in order of label."""
+    model: dict[str, Any]
+    """Particular to the algorithm."""
+    scores: Scores
+    cost: Cost
+    arrays: list[str]
+    """Names for `GET /jobs/{id}/arrays/{name}`."""
+    warnings: list[str]
+    provenance: dict[str, Any]
+
+
+class Result(Summary):
+    labels: list[int | None]
+    """One for each input row. Clusters count from 0 by first appearance, noise is −1, and a dropped row is null."""

@@ -1,0 +1,42 @@
+"""Runs recipes in this process, through the same validation and pipeline as a worker."""
+
+import numpy as np
+
+from algorithms.compute.threads import use_threads
+from algorithms.pipeline import Build
+from algorithms.specs.recipe import Recipe
+from algorithms.specs.table import Column, ColumnInfo
+from algorithms.specs.validation import resolve
+
+
+def table_of(rows):
+    if isinstance(rows, dict):
+        return rows
+    values = np.asarray(rows, float).reshape(len(rows), -1)
+    return {f"column_{index + 1}": Column(column) for index, column in enumerate(values.T)}
+
+
+def run(algorithm, rows, params=None, threads=2, **fields):
+    table = table_of(rows)
+    columns = [
+        ColumnInfo(name=name, type="number" if column.levels is None else "category", missing=0, feature=True)
+        for name, column in table.items()
+    ]
+    recipe = Recipe.parse({"algorithm": algorithm, "params": params or {}, **fields})
+    recipe = resolve(recipe, len(next(iter(table.values())).values), columns, memory_limit=8e9)
+    use_threads(threads)
+    return Build(table, recipe).finish(recipe)
+
+
+def labels_of(algorithm, rows, params=None, **fields):
+    return run(algorithm, rows, params, **fields).arrays["labels"].tolist()
+
+
+def canonical(labels):
+    """Renumbers clusters by first appearance, so that equal partitions are equal lists."""
+    names = {}
+    return [int(label) if label < 0 else names.setdefault(label, len(names)) for label in np.asarray(labels).tolist()]
+
+
+def sizes_of(outcome):
+    return sorted((cluster.size for cluster in outcome.summary.clusters), reverse=True)
