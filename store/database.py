@@ -1,0 +1,116 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+from sqlalchemy import URL, Connection, Double, create_engine, event, make_url
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+from store.settings import StoreSettings
+
+# What is raised when the database is unreachable, busy or full, and may work again later.
+UNAVAILABLE = (OperationalError, InterfaceError, TimeoutError)
+
+_WAL_BYTES = 8 << 20
+_PATIENCE_SECONDS = 30
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970 on the database's clock, which every process shares."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgresql_now(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+class Database:
+    def __init__(self, settings: StoreSettings | None = None) -> None:
+        settings = settings or StoreSettings()
+        url = make_url(settings.database_url or URL.create("sqlite", database=str(settings.embedded_file("kume.db"))))
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self.engine = create_engine(
+            url if self.file else url.set(drivername="postgresql+psycopg"),
+            # A read is one statement, and needs no transaction. `write` begins its own.
+            isolation_level="AUTOCOMMIT",
+            skip_autocommit_rollback=True,
+            pool_pre_ping=not self.file,
+            pool_size=8,
+            max_overflow=8,
+            hide_parameters=True,
+            json_serializer=lambda value: pydantic_core.to_json(value, inf_nan_mode="null").decode(),
+            json_deserializer=pydantic_core.from_json,
+            connect_args={"timeout": _PATIENCE_SECONDS} if self.file else {"connect_timeout": 3},
+        )
+        event.listen(self.engine, "connect", _configure_sqlite if self.file else _configure_postgresql)
+        if not self.file:
+            event.listen(self.engine, "before_cursor_execute", _ask_for_binary, named=True)
+        self._one_writer = threading.Lock()
+
+    def read(self) -> Connection:
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        if not self.file:
+            with self._transaction("BEGIN") as connection:
+                yield connection
+            return
+        # SQLite makes a waiting writer sleep and retry; a lock lets this process's threads take turns at once.
+        with self._one_writer:
+            # A plain BEGIN fails, without waiting, if another writer commits between its first read and first write.
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                yield connection
+            with suppress(OSError, *UNAVAILABLE):  # the commit stands, and a later write will try again
+                self._bound_wal()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql(begin)
+            try:
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                if not connection.invalidated:
+                    with suppress(*UNAVAILABLE):  # the error may have ended the transaction already
+                        connection.exec_driver_sql("ROLLBACK")
+                raise
+
+    def _bound_wal(self) -> None:
+        """Before 3.51.3, a checkpoint can race with a writer on another connection, so writers are held off."""
+        if Path(f"{self.file}-wal").stat().st_size > _WAL_BYTES:
+            with self.read() as other, self._transaction("BEGIN IMMEDIATE"):
+                other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    for pragma in ("synchronous=FULL", "foreign_keys=ON", "wal_autocheckpoint=0", f"journal_size_limit={_WAL_BYTES}"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: Any, _: Any) -> None:
+    # A frozen process must not hold its row locks for ever.
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{_PATIENCE_SECONDS}s'")
+    connection.commit()
+
+
+def _ask_for_binary(cursor: Any, context: Any, **_: Any) -> None:
+    """Statements marked `binary` read bytes as bytes, and not as twice as much hexadecimal text."""
+    if context.execution_options.get("binary"):
+        cursor.format = type(cursor.format).BINARY

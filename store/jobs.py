@@ -1,0 +1,68 @@
+"""Reads and removes jobs and their results. Every change of status is in `transitions`."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select
+
+from store import bundles, changes, idempotency, npy
+from store.database import Database
+from store.models import UNFINISHED, jobs, results
+from store.paging import Page, page
+from store.problem import NotFound
+
+SHOWN = [column for column in jobs.c if column.name != "recipe"]
+PREPARATION = "preparation.json"
+
+_GET = select(*SHOWN).where(jobs.c.id == bindparam("id"))
+_GET_WITH_RESULT = _GET.add_columns(results.c.bundle_id, results.c.summary).outerjoin(results)
+_UNFINISHED = select(jobs.c.id).where(jobs.c.id.in_(bindparam("ids", expanding=True)), jobs.c.status.in_(UNFINISHED))
+
+
+def get(database: Database, job_id: str, with_result: bool = False) -> Row[Any]:
+    with database.read() as connection:
+        if row := connection.execute(_GET_WITH_RESULT if with_result else _GET, {"id": job_id}).first():
+            return row
+    raise NotFound("job", job_id)
+
+
+def list_page(database: Database, limit: int, cursor: str | None, **equal_to: str | None) -> Page:
+    filters = [jobs.c[name] == value for name, value in equal_to.items() if value is not None]
+    return page(database, jobs, select(*SHOWN).where(*filters), limit, cursor)
+
+
+def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:
+    with database.read() as connection:
+        return set(connection.scalars(_UNFINISHED, {"ids": list(job_ids)}))
+
+
+def result_files(arrays: dict[str, np.ndarray], preparation: bytes) -> dict[str, bundles.Pieces]:
+    return {PREPARATION: [preparation]} | {f"{name}.npy": npy.encode(array) for name, array in arrays.items()}
+
+
+def read_array_file(database: Database, job: Row[Any], name: str) -> bytearray:
+    return bundles.read(database, job.bundle_id, [f"{name}.npy"])[f"{name}.npy"]
+
+
+def read_arrays(database: Database, job: Row[Any], names: Sequence[str]) -> dict[str, np.ndarray]:
+    files = bundles.read(database, job.bundle_id, [f"{name}.npy" for name in names])
+    return {name: npy.decode(files[f"{name}.npy"]) for name in names}
+
+
+def remove(database: Database, job_id: str) -> None:
+    with database.write() as connection:
+        if not remove_where(connection, jobs.c.id == job_id):
+            raise NotFound("job", job_id)
+    bundles.sweep(database)
+
+
+def remove_where(connection: Connection, condition: ColumnElement[bool]) -> int:
+    """A running job's worker notices that it is gone, and stops it."""
+    chosen = select(jobs.c.id).where(condition)
+    connection.execute(chosen.order_by(jobs.c.id).with_for_update()).all()  # so that none gains a result meanwhile
+    removing = delete(results).where(results.c.job_id.in_(chosen)).returning(results.c.bundle_id)
+    bundles.discard(connection, connection.scalars(removing).all())
+    idempotency.forget(connection, chosen)
+    changes.announce(connection)
+    return connection.execute(delete(jobs).where(condition)).rowcount

@@ -1,0 +1,201 @@
+"""Every change of a job's status.
+
+Jobs are queued in batches. A worker claims a batch by compare-and-set and holds it on a lease; each of its writes is
+fenced by the attempt number. So a job may run twice, but it ends once. Transactions lock a batch before its jobs.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, insert, select, update
+
+from store import bundles, changes
+from store.database import Database, Now
+from store.jobs import SHOWN
+from store.models import UNFINISHED, batches, jobs, new_id, results
+from store.problem import Problem
+
+MOST_ATTEMPTS = 3
+_REPUBLISH_SECONDS = 2.0
+
+
+class NewJob(NamedTuple):
+    dataset_id: str
+    recipe: dict[str, Any]
+    name: str | None = None
+
+
+class ClaimedJob(NamedTuple):
+    id: str
+    dataset_id: str
+    recipe: dict[str, Any]
+
+
+class Lease(NamedTuple):
+    batch_id: str
+    attempt: int
+    seconds: float
+
+
+class Superseded(Exception):
+    """The job was cancelled or deleted, or another attempt has it now."""
+
+
+_unfinished = jobs.c.status.in_(UNFINISHED)
+_in_batch = jobs.c.batch_id == bindparam("batch")
+_this_batch = batches.c.id == bindparam("batch")
+_held = _this_batch & batches.c.running & (batches.c.attempt == bindparam("fence"))
+_ENDED = {"finished_at": Now(), "compiling": False}
+
+# The statements of an ordinary job are built once: building one takes longer than running it.
+_ADD_BATCH = insert(batches).values(running=False, attempt=0, failures=0, due_at=Now() + _REPUBLISH_SECONDS)
+_ADD_JOB = (
+    insert(jobs).values(status="queued", progress=0, compiling=False, attempts=0, created_at=Now()).returning(*SHOWN)
+)
+_CLAIM = (
+    update(batches)
+    .where(_this_batch, ~batches.c.running)
+    .values(running=True, attempt=batches.c.attempt + 1, due_at=Now() + bindparam("seconds"))
+    .returning(batches.c.attempt)
+)
+_START = (
+    update(jobs)
+    .where(_in_batch, _unfinished)
+    .values(status="running", attempts=jobs.c.attempts + 1, started_at=Now())
+    .returning(jobs.c.id, jobs.c.dataset_id, jobs.c.algorithm, jobs.c.params, jobs.c.recipe)
+)
+_RENEW = update(batches).where(_held).values(due_at=Now() + bindparam("seconds"))
+_SUCCEED = (
+    update(jobs).where(jobs.c.id == bindparam("job"), _unfinished).values(status="succeeded", progress=1, **_ENDED)
+)
+_ADD_RESULT = insert(results)
+_RETIRE = delete(batches).where(_this_batch, ~exists().where(_in_batch, _unfinished))
+
+
+def enqueue(connection: Connection, queue: str, new_jobs: Sequence[NewJob]) -> list[Row[Any]]:
+    """Adds one batch. The caller publishes its id once the transaction has committed."""
+    batch_id = new_id()
+    connection.execute(_ADD_BATCH, {"id": batch_id, "queue": queue})
+    rows = []
+    for job in new_jobs:
+        recipe = dict(job.recipe)
+        fields = {"algorithm": recipe.pop("algorithm"), "params": recipe.pop("params"), "recipe": recipe}
+        fields |= {"id": new_id(), "name": job.name, "batch_id": batch_id, "dataset_id": job.dataset_id}
+        rows.append(connection.execute(_ADD_JOB, fields).one())
+    return rows
+
+
+def claim(database: Database, batch_id: str, seconds: float) -> tuple[Lease, list[ClaimedJob]] | None:
+    """None if the message was a duplicate, or nothing in the batch is left to do."""
+    with database.write() as connection:
+        attempt = connection.scalar(_CLAIM, {"batch": batch_id, "seconds": seconds})
+        if attempt is None:
+            return None
+        started = sorted(connection.execute(_START, {"batch": batch_id}), key=lambda row: row.id)
+        if not started:
+            connection.execute(_RETIRE, {"batch": batch_id})
+            return None
+    return Lease(batch_id, attempt, seconds), [
+        ClaimedJob(row.id, row.dataset_id, row.recipe | {"algorithm": row.algorithm, "params": row.params})
+        for row in started
+    ]
+
+
+def still_wanted(database: Database, lease: Lease) -> set[str]:
+    """The jobs that this lease should still be working on."""
+    with database.read() as connection:
+        return set(
+            connection.scalars(select(jobs.c.id).where(_in_batch, _unfinished, exists().where(_held)), _keys(lease))
+        )
+
+
+def renew(database: Database, lease: Lease, progress: float, compiling: bool) -> None:
+    with database.write() as connection:
+        if _extend(connection, lease):
+            reporting = update(jobs).where(_in_batch, _unfinished).values(progress=progress, compiling=compiling)
+            connection.execute(reporting, {"batch": lease.batch_id})
+
+
+def succeed(
+    database: Database, lease: Lease, job_id: str, summary: dict[str, Any], files: Mapping[str, bundles.Pieces]
+) -> None:
+    with bundles.writing(database, files) as (connection, bundle_id):
+        if not _extend(connection, lease) or not connection.execute(_SUCCEED, {"job": job_id}).rowcount:
+            raise Superseded
+        connection.execute(_ADD_RESULT, {"job_id": job_id, "bundle_id": bundle_id, "summary": summary})
+        connection.execute(_RETIRE, {"batch": lease.batch_id})
+        changes.announce(connection)
+
+
+def fail(database: Database, lease: Lease, job_ids: Sequence[str], problem: Problem) -> None:
+    with database.write() as connection:
+        if _extend(connection, lease):
+            _end(connection, jobs.c.id.in_(job_ids), "failed", problem)
+            connection.execute(_RETIRE, {"batch": lease.batch_id})
+
+
+def cancel(database: Database, condition: ColumnElement[bool]) -> None:
+    with database.write() as connection:
+        _end(connection, condition, "cancelled")
+
+
+def release(database: Database, lease: Lease, failure: str | None = None) -> str | None:
+    """Hands a batch back, spending an attempt if it failed. Gives the queue to publish it on, if work is left."""
+    with database.write() as connection:
+        batch = connection.execute(select(batches).where(_held).with_for_update(), _keys(lease)).first()
+        return _requeue(connection, batch, failure) if batch else None
+
+
+def requeue_expired(database: Database) -> list[tuple[str, str]]:
+    """Takes back the batches whose leases have run out. Gives the ids and queues to publish."""
+    expired = select(batches).where(batches.c.running, batches.c.due_at < Now())
+    with database.read() as connection:
+        if not connection.execute(expired.limit(1)).first():
+            return []
+    with database.write() as connection:
+        found = connection.execute(expired.with_for_update(skip_locked=True)).all()
+        queues = [_requeue(connection, batch, "its worker stopped answering") for batch in found]
+    return [(batch.id, queue) for batch, queue in zip(found, queues, strict=True) if queue]
+
+
+def overdue_queues(database: Database) -> list[str]:
+    with database.read() as connection:
+        return list(
+            connection.scalars(select(batches.c.queue).where(~batches.c.running, batches.c.due_at < Now()).distinct())
+        )
+
+
+def take_overdue(database: Database, queue: str) -> list[str]:
+    """The waiting batches whose messages are presumed lost, oldest first. No other process takes them for a while."""
+    overdue = select(batches.c.id).where(batches.c.queue == queue, ~batches.c.running, batches.c.due_at < Now())
+    taking = update(batches).where(batches.c.id.in_(overdue.with_for_update(skip_locked=True)))
+    with database.write() as connection:
+        return sorted(connection.scalars(taking.values(due_at=Now() + _REPUBLISH_SECONDS).returning(batches.c.id)))
+
+
+def _keys(lease: Lease) -> dict[str, Any]:
+    return {"batch": lease.batch_id, "fence": lease.attempt}
+
+
+def _extend(connection: Connection, lease: Lease) -> bool:
+    return bool(connection.execute(_RENEW, _keys(lease) | {"seconds": lease.seconds}).rowcount)
+
+
+def _end(connection: Connection, condition: ColumnElement[bool], status: str, problem: Problem | None = None) -> None:
+    error = problem.body() if problem else None
+    connection.execute(update(jobs).where(condition, _unfinished).values(status=status, error=error, **_ENDED))
+    changes.announce(connection)
+
+
+def _requeue(connection: Connection, batch: Row[Any], failure: str | None) -> str | None:
+    members = jobs.c.batch_id == batch.id
+    failures = batch.failures + bool(failure)
+    if failures >= MOST_ATTEMPTS:
+        _end(connection, members, "failed", Problem(500, f"gave up after {failures} attempts; in the last, {failure}"))
+    if connection.execute(_RETIRE, {"batch": batch.id}).rowcount:
+        return None
+    waiting = {"running": False, "failures": failures, "due_at": Now() + _REPUBLISH_SECONDS}
+    connection.execute(update(batches).where(batches.c.id == batch.id).values(waiting))
+    queued = {"status": "queued", "progress": 0, "compiling": False, "attempts": failures}
+    connection.execute(update(jobs).where(members, _unfinished).values(queued))
+    return str(batch.queue)
