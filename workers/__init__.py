@@ -1,0 +1,1 @@
+"""The Celery worker, its supervised runner processes, and recovery."""

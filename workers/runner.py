@@ -1,0 +1,84 @@
+"""The process that computes. It can be killed at any moment, so it holds nothing that the database does not."""
+
+import gc
+import logging
+import signal
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from algorithms.compute import progress
+from algorithms.compute.kernel import on_compiling
+from algorithms.compute.threads import use_threads
+from algorithms.pipeline import Build
+from algorithms.report import Outcome
+from algorithms.specs.errors import InvalidInput
+from algorithms.specs.recipe import Recipe
+from algorithms.specs.table import Column
+from store import datasets, jobs, transitions
+from store.database import UNAVAILABLE, Database
+from store.problem import Problem
+from workers.logs import configure_logging
+from workers.orders import Gauge, Order
+
+_COMPUTING_SHARE = 0.95  # the rest is scoring and storing
+
+log = logging.getLogger(__name__)
+
+
+def serve(pipe: Connection, gauge: Gauge) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a supervisor may signal every process; the slot decides
+    configure_logging()
+    database = Database()
+    on_compiling(lambda busy: setattr(gauge, "compiling", busy))
+    gc.freeze()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            order = pipe.recv()
+            try:
+                with progress.reported_to(lambda done: setattr(gauge, "progress", _COMPUTING_SHARE * done)):
+                    _carry_out(order, database, gauge)
+            except UNAVAILABLE as error:
+                log.warning("batch %s lost the database: %s", order.lease.batch_id, error)
+                pipe.send("the database could not be reached, or was full")
+            else:
+                pipe.send(None)
+
+
+def _carry_out(order: Order, database: Database, gauge: Gauge) -> None:
+    use_threads(order.threads)
+    recipes = [Recipe.model_validate(job.recipe) for job in order.jobs]
+    try:
+        dataset = datasets.get(database, order.jobs[0].dataset_id)
+        columns = datasets.read_columns(database, dataset, recipes[0].columns())
+        build = Build({name: Column(*column) for name, column in columns.items()}, recipes[0])
+    except Exception as error:
+        transitions.fail(database, order.lease, [job.id for job in order.jobs], _as_problem(error))
+        return
+    for gauge.job, (job, recipe) in enumerate(zip(order.jobs, recipes, strict=True)):
+        try:
+            _store(database, order, job.id, dataset.hash, build.finish(recipe))
+        except transitions.Superseded:
+            continue
+        except Exception as error:
+            transitions.fail(database, order.lease, [job.id], _as_problem(error))
+
+
+def _store(database: Database, order: Order, job_id: str, dataset_hash: str, outcome: Outcome) -> None:
+    summary = outcome.summary
+    summary.job_id = job_id
+    summary.provenance["dataset_hash"] = dataset_hash
+    files = jobs.result_files(outcome.arrays, outcome.fitted.model_dump_json().encode())
+    transitions.succeed(database, order.lease, job_id, summary.model_dump(), files)
+
+
+def _as_problem(error: Exception) -> Problem:
+    if isinstance(error, UNAVAILABLE):
+        raise error  # not the job's fault: it gets another attempt
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, InvalidInput):
+        return Problem(422, str(error), error.errors)
+    if isinstance(error, MemoryError):
+        return Problem(422, "the machine ran out of memory; use fewer rows or a lighter algorithm")
+    log.error("a job failed unexpectedly", exc_info=error)
+    return Problem(500, f"an internal error ({type(error).__name__}) stopped the job; the worker's log has the details")
