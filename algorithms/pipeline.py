@@ -53,6 +53,8 @@ class Build:
         _warm.add(path)
         rows = np.linspace(0, count - 1, _WARM_UP_ROWS, dtype=np.int32)
         with suppress(InvalidInput), progress.step(0, 0):
-            built = self._module.build(replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows]), params)
+            built = self._module.build(
+                replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows]), params
+            )
             if self._algorithm.cut_params:
                 self._module.cut(built, params)

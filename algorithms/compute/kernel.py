@@ -1,7 +1,11 @@
 """The decorators that compile numeric code. Each counts flops, releases the GIL and forbids allocation."""
 
 import hashlib
+import inspect
+import re
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,48 +19,62 @@ from algorithms.settings import ComputeSettings
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _cache_folder() -> Path:
-    """A folder for this version of the sources: numba itself misses a change to a helper in another file."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if source.parent.name != "specs":
-            digest.update(source.read_bytes())
-    return ComputeSettings().cache_dir / digest.hexdigest()[:16]
+_CACHE_FOLDER = ComputeSettings().cache_dir
+_IMPORTED = re.compile(r"^from (algorithms\.(?!specs)[\w.]+) import", re.MULTILINE)
 
 
-_CACHE_FOLDER = _cache_folder()
-numba.config.CACHE_DIR = str(_CACHE_FOLDER)
+@cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module's source and all that it imports: numba itself misses a change to a helper elsewhere."""
+    source = inspect.getsource(sys.modules[module])
+    imported = [_fingerprint(name) for name in _IMPORTED.findall(source)]
+    return hashlib.sha256("".join([numba.__version__, source, *imported]).encode()).hexdigest()[:16]
 
 
 class _SharedCache(caching.FunctionCache):
     """numba's disk cache, locked: two runners that save different signatures at once would pick one file name."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        numba.config.CACHE_DIR = str(_CACHE_FOLDER / _fingerprint(function.__module__))
+        super().__init__(function)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with FileLock(_CACHE_FOLDER / "lock"):
+        with FileLock(Path(self.cache_path, "lock")):
             return super().load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with FileLock(_CACHE_FOLDER / "lock"):
+        with FileLock(Path(self.cache_path, "lock")):
             super().save_overload(signature, compiled)
 
 
-class _Loads(event.Listener):
-    count = 0
+class _Activity(event.Listener):
+    """Follows one of numba's events, which nest."""
+
+    def __init__(self, name: str, listener: Callable[[bool], None] = lambda _: None) -> None:
+        self.starts, self._depth, self._listener = 0, 0, listener
+        event.register(name, self)
 
     def on_start(self, _: Any) -> None:
-        self.count += 1
+        self.starts += 1
+        self._depth += 1
+        self._listener(True)
 
     def on_end(self, _: Any) -> None:
-        pass
+        self._depth -= 1
+        self._listener(self._depth > 0)
 
 
-_loads = _Loads()
-event.register("numba:compiler_lock", _loads)
+_loads = _Activity("numba:compiler_lock")
+
+
+def on_compiling(listener: Callable[[bool], None]) -> None:
+    """Tells the listener when compiling starts and stops."""
+    _Activity("numba:compile", listener)
 
 
 def loads_so_far() -> int:
     """A number that grows whenever a kernel is compiled or read from the disk cache."""
-    return _loads.count
+    return _loads.starts
 
 
 def _compile(function: Function, **options: Any) -> Any:

@@ -156,7 +156,9 @@ def spread(_: Any, value: Any, count: Any) -> Any:
 @_primitive()
 def lane(_: Any, lanes: Any, position: Any) -> Any:
     """One lane's value."""
-    return lanes.dtype(lanes, types.intp), lambda _context, builder, _signature, values: builder.extract_element(*values)
+    return lanes.dtype(lanes, types.intp), lambda _context, builder, _signature, values: builder.extract_element(
+        *values
+    )
 
 
 @_primitive()
@@ -183,7 +185,9 @@ def bits(_: Any, mask: Any) -> Any:
 @_primitive()
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit, for walking through `bits`."""
-    return types.int64(types.int64), lambda _context, builder, _signature, values: builder.cttz(*values, cgutils.true_bit)
+    return types.int64(types.int64), lambda _context, builder, _signature, values: builder.cttz(
+        *values, cgutils.true_bit
+    )
 
 
 def _picking(symbol: str) -> Any:

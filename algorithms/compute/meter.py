@@ -42,7 +42,9 @@ class Measured(Generic[Answer]):
             wall_seconds=first.wall_seconds + second.wall_seconds,
             cpu_seconds=first.cpu_seconds + second.cpu_seconds,
             peak_memory_bytes=max(first.peak_memory_bytes, self.held_bytes + second.peak_memory_bytes),
-            peak_rss_bytes=max(first.peak_rss_bytes, min(first.peak_rss_bytes, self.held_bytes) + second.peak_rss_bytes),
+            peak_rss_bytes=max(
+                first.peak_rss_bytes, min(first.peak_rss_bytes, self.held_bytes) + second.peak_rss_bytes
+            ),
             threads=max(first.threads, second.threads),
         )
         return Measured(later.answer, cost, self.held_bytes + later.held_bytes)
@@ -67,23 +69,25 @@ def measure(run: Callable[[], Answer]) -> Measured[Answer]:
 
 
 def _timed(run: Callable[[], Answer]) -> tuple[Answer, float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    answer = run()
-    return answer, time.perf_counter() - wall, time.process_time() - cpu
+    gc.disable()  # a collection would add time and free memory at a moment that varies between runs
+    try:
+        wall, cpu = time.perf_counter(), time.process_time()
+        answer = run()
+        return answer, time.perf_counter() - wall, time.process_time() - cpu
+    finally:
+        gc.enable()
 
 
 def _traced(run: Callable[[], Answer]) -> Measured[Answer]:
     _estimates.clear()
     flops = flops_so_far()
     with _resident_sizes() as resident:
-        gc.disable()  # a collection would add time and free memory at a moment that varies between runs
         tracemalloc.start()
         try:
             answer, wall_seconds, cpu_seconds = _timed(run)
             held, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
-            gc.enable()
     cost = Cost(
         flops=flops_so_far() - flops + sum(_estimates),
         flops_exact=not _estimates,

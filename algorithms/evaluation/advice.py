@@ -10,7 +10,9 @@ _FRAGMENT_SIZE = 5
 _MANY = 20
 
 
-def advice(algorithm: Algorithm, params: dict[str, Any], model: dict[str, Any], sizes: Longs, min_size: int) -> list[str]:
+def advice(
+    algorithm: Algorithm, params: dict[str, Any], model: dict[str, Any], sizes: Longs, min_size: int
+) -> list[str]:
     warnings = []
     k, clusters = params.get("k"), len(sizes)
     if clusters == 0:

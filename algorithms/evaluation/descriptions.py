@@ -34,7 +34,11 @@ def _centers(prepared: Prepared, labels: Ints, count: int) -> list[list[float | 
     fitted, original = prepared.fitted, prepared.original
     if prepared.space.metric.kind == MATRIX:
         return [None] * count
-    means = _spherical_means(original, labels, count) if fitted.metric == "haversine" else cluster_means(original, labels, count)
+    means = (
+        _spherical_means(original, labels, count)
+        if fitted.metric == "haversine"
+        else cluster_means(original, labels, count)
+    )
     centers = means.astype(object)
     for index, name in enumerate(fitted.features):
         if levels := fitted.levels.get(name):

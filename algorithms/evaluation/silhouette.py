@@ -10,7 +10,7 @@ from algorithms.geometry.metrics import PACKET, Space, fill_packet, keys_to_poin
 
 
 def silhouette(space: Space, labels: Ints, judged: np.ndarray) -> float | None:
-    """The mean width among the judged points, which hold no noise. Undefined unless some share a cluster, but not all."""
+    """The mean width among the judged points, none of them noise. Undefined for one cluster, or only singletons."""
     order = judged[np.argsort(labels[judged], kind="stable")]
     _, clusters, sizes = np.unique(labels[order], return_inverse=True, return_counts=True)
     if not 1 < len(sizes) < len(order):

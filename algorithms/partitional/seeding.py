@@ -33,7 +33,13 @@ def kmeans_plus_plus(points: Floats, weights: Floats, k: int, starts: int, rando
     count = len(points)
 
     def scratch() -> tuple[Floats, Floats, Floats, Floats, Ints]:
-        return new_packet(points), np.empty(count), np.empty(count), np.empty((count, PACKET)), np.empty(PACKET, np.int32)
+        return (
+            new_packet(points),
+            np.empty(count),
+            np.empty(count),
+            np.empty((count, PACKET)),
+            np.empty(PACKET, np.int32),
+        )
 
     draws = random.random((starts, k, PACKET))
     together = max(1, (1 << 16) // (points.size * k))

@@ -75,7 +75,7 @@ class Fitted(BaseModel):
         if self.whitening:
             return self.whitening.apply(values)
         if self.metric == "jaccard":
-            return (values != 0).astype(np.float64)
+            return np.where(values != 0, 1.0, 0.0)
         if self.metric == "haversine":
             return unit_vectors(values)
         if self.metric == "cosine":
@@ -83,9 +83,11 @@ class Fitted(BaseModel):
             largest = np.abs(values).max(axis=1, keepdims=True)
             if not largest.all():
                 row = rows[largest.argmin()]
-                raise InvalidInput(f"row {row} is all zeros, so it has no direction; remove it or change metric", "metric")
+                raise InvalidInput(
+                    f"row {row} is all zeros, so it has no direction; remove it or change metric", "metric"
+                )
             values = values / largest
-            return values / np.sqrt(np.square(values).sum(axis=1, keepdims=True))
+            values /= np.sqrt(np.square(values).sum(axis=1, keepdims=True))
         return values
 
     def check_degrees(self, values: Floats, rows: np.ndarray) -> None:

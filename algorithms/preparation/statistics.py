@@ -26,7 +26,8 @@ def add_noise(values: Floats, noisy: np.ndarray, snr_db: float, seed: int) -> Fl
     """Adds Gaussian noise to the chosen columns, with each one's variance over 10^(snr_db / 10)."""
     random = np.random.default_rng([seed, 1])  # a stream of its own: algorithms draw from the bare seed
     deviations = (values - values[0]).std(axis=0) * noisy / 10 ** (snr_db / 20)
-    return values + random.standard_normal(values.shape) * deviations
+    noise: Floats = random.standard_normal(values.shape) * deviations
+    return values + noise
 
 
 def principal_axes(values: Floats) -> tuple[Floats, Floats, Floats]:

@@ -61,3 +61,7 @@ class Recipe(DataChoices):
     """What `data` holds. It is never guessed from the shape."""
     min_cluster_size: Annotated[int, Field(ge=1, le=10**9)] = 1
     """Smaller clusters become noise."""
+
+    def columns(self) -> list[str]:
+        """The columns that a resolved recipe reads."""
+        return [*(self.features or []), *([self.truth] if isinstance(self.truth, str) else [])]

@@ -85,7 +85,9 @@ def _check_truth(recipe: Recipe, rows: int) -> None:
 def _check_pairing(recipe: Recipe, algorithm: Algorithm) -> None:
     if recipe.kind != "table" and not algorithm.takes_matrices:
         able = listing(name for name, entry in CATALOG.items() if entry.takes_matrices)
-        raise InvalidInput(f"{algorithm.name} needs coordinates, not {recipe.kind}; these take a matrix: {able}", "kind")
+        raise InvalidInput(
+            f"{algorithm.name} needs coordinates, not {recipe.kind}; these take a matrix: {able}", "kind"
+        )
     if recipe.metric not in algorithm.metrics:
         able = listing(name for name, entry in CATALOG.items() if recipe.metric in entry.metrics)
         raise InvalidInput(

@@ -1,0 +1,41 @@
+"""Assembles the FastAPI application."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi_offline import FastAPIOffline
+
+from service.context import Context
+from service.openapi import complete_openapi
+from service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
+from service.requests import refuse_unknown_query
+from service.routes import algorithms, datasets, health, jobs, results
+from workers.recovery import recover_until
+
+
+def create_app(context: Context) -> FastAPI:
+    @asynccontextmanager
+    async def recovering(_: FastAPI) -> AsyncIterator[None]:
+        stopped = threading.Event()
+        threading.Thread(target=recover_until, args=(stopped, context.database, context.broker), daemon=True).start()
+        yield
+        stopped.set()
+
+    app: FastAPI = FastAPIOffline(
+        title="kume",
+        version=version("kume"),
+        summary="Clustering jobs, with their flops, time and memory.",
+        lifespan=recovering,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.context = context
+    for resource in (jobs, results, datasets, algorithms, health):
+        app.include_router(resource.router, dependencies=[Depends(refuse_unknown_query)], responses=PROBLEM_RESPONSES)
+    answer_errors_as_problems(app)
+    complete_openapi(app)
+    return app

@@ -1,0 +1,68 @@
+"""From a file or inline rows to a stored dataset."""
+
+import hashlib
+import io
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import pydantic_core
+import zstandard
+
+from algorithms.specs.errors import InvalidInput
+from algorithms.specs.recipe import Kind
+from service.tables.formats import read_file
+from service.tables.profile import describe_columns
+from service.tables.reading import Reading, ReadOptions
+from service.tables.records import read_records
+from service.views import View, dataset_view
+from store import bundles, datasets, idempotency
+from store.database import Database
+from store.models import new_id
+
+
+class NewDataset(NamedTuple):
+    fields: dict[str, Any]
+    files: dict[str, bundles.Pieces]
+
+
+def from_rows(rows: list[Any], kind: Kind) -> NewDataset:
+    return _new_dataset(read_records(rows, ReadOptions()), io.BytesIO(pydantic_core.to_json(rows)), kind)
+
+
+def from_file(path: Path, options: ReadOptions, kind: Kind, **fields: Any) -> NewDataset:
+    reading = read_file(path, options)
+    with path.open("rb") as original:
+        dataset = _new_dataset(reading, original, kind)
+    dataset.fields.update(fields)
+    return dataset
+
+
+def store_dataset(database: Database, dataset: NewDataset, key: idempotency.Key | None = None) -> View:
+    with bundles.writing(database, dataset.files) as (connection, bundle_id):
+        row = datasets.add(connection, dataset.fields | {"bundle_id": bundle_id})
+        return idempotency.remember(connection, key, dataset_view(row))
+
+
+def _new_dataset(reading: Reading, original: BinaryIO, kind: Kind) -> NewDataset:
+    columns = describe_columns(reading, kind)
+    rows = len(reading.columns[0].values)
+    if kind != "table" and (numbers := sum(column.feature for column in columns)) != rows:
+        raise InvalidInput(f"a matrix of {kind} must be square, and this is {rows} × {numbers}", "data")
+    digest, compressed = hashlib.sha256(), io.BytesIO()
+    with zstandard.ZstdCompressor(level=1).stream_writer(compressed, closefd=False) as compressor:
+        while block := original.read(1 << 20):
+            digest.update(block)
+            compressor.write(block)
+    fields = {
+        "id": new_id(),
+        "name": None,
+        "kind": kind,
+        "rows": rows,
+        "columns": [column.model_dump() for column in columns],
+        "truth": None,
+        "read_as": reading.read_as,
+        "warnings": reading.warnings,
+        "hash": digest.hexdigest(),
+        "built_in": False,
+    }
+    return NewDataset(fields, datasets.files_of(compressed.getvalue(), reading.columns))

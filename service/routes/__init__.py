@@ -1,0 +1,1 @@
+"""The routes, by resource. Each declares its types, calls the application and returns."""

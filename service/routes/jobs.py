@@ -1,0 +1,89 @@
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from service.context import Context, Kume
+from service.openapi import json_body
+from service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
+from service.responses import json_response
+from service.schemas import EndedJob, Job, JobRequest, Page
+from service.submission import submit_job
+from service.views import View, job_view, page_view, result_view
+from store import jobs, models, transitions
+from store.database import UNAVAILABLE
+from store.models import UNFINISHED, Status
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+STARTS_A_JOB: dict[str, Any] = {
+    "status_code": 202,
+    "response_model": Job,
+    "response_description": "The job is stored, and will reach exactly one final state.",
+    "responses": {201: {"model": EndedJob, "description": "The job ended within `wait`."}},
+}
+_EXAMPLES = {
+    "Inline rows": {"algorithm": "kmeans", "params": {"k": 2}, "data": [[5, 6], [2, 3], [4, 1], [8, 5], [11, 9]]},
+    "A built-in dataset": {"algorithm": "mst", "dataset": "iris"},
+}
+
+
+@router.post("", **STARTS_A_JOB, openapi_extra=json_body(JobRequest, _EXAMPLES))
+async def create_job(request: Request, kume: Kume, wait: Wait = 0, idempotency_key: IdempotencyKey = None) -> Response:
+    """Starts a clustering job. With `wait`, the answer holds the result."""
+    body = await request.body()
+
+    def submit() -> View:
+        return submit_job(kume, JobRequest.parse(parse_json(body)), key_for(idempotency_key, request.url.path, body))
+
+    return await answer_for_new_job(kume, await asyncio.to_thread(submit), wait)
+
+
+async def answer_for_new_job(kume: Context, accepted: View, wait: float) -> Response:
+    headers = {"Location": f"/jobs/{accepted['id']}"}
+
+    def answer() -> Response:
+        job = jobs.get(kume.database, accepted["id"], with_result=True)
+        result = {"result": result_view(kume.database, job)} if job.status == "succeeded" else {}
+        return json_response(job_view(job) | result, 202 if job.status in UNFINISHED else 201, headers)
+
+    if wait:
+        # The job is stored, so an outage now must not look like a refusal.
+        with suppress(*UNAVAILABLE):
+            await kume.waiters.until_ended(accepted["id"], wait)
+            return await asyncio.to_thread(answer)
+    return json_response(accepted, 202, headers)
+
+
+@router.get("", response_model=Page[Job])
+def list_jobs(
+    kume: Kume,
+    status: Status | None = None,
+    algorithm: str | None = None,
+    dataset: str | None = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Response:
+    """Newest first."""
+    page = jobs.list_page(kume.database, limit, cursor, status=status, algorithm=algorithm, dataset_id=dataset)
+    return json_response(page_view(page, job_view))
+
+
+@router.get("/{job_id}", response_model=Job)
+async def read_job(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    await kume.waiters.until_ended(job_id, wait)
+    return json_response(job_view(await asyncio.to_thread(jobs.get, kume.database, job_id)))
+
+
+@router.post("/{job_id}/cancel", response_model=Job)
+def cancel_job(job_id: str, kume: Kume) -> Response:
+    """Stops the job. One that has already ended stays as it is."""
+    transitions.cancel(kume.database, models.jobs.c.id == job_id)
+    return json_response(job_view(jobs.get(kume.database, job_id)))
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, kume: Kume) -> None:
+    """Stops the job if it is running, and deletes it with its result. Its dataset stays."""
+    jobs.remove(kume.database, job_id)

@@ -1,0 +1,53 @@
+import asyncio
+from typing import Any
+
+from fastapi import APIRouter, Response
+from sqlalchemy import Row
+
+from algorithms.specs.errors import listing
+from algorithms.specs.result import Result
+from service.context import Context, Kume
+from service.requests import Wait
+from service.responses import json_response
+from service.views import labels_view, result_view
+from store import jobs, npy
+from store.models import UNFINISHED
+from store.problem import Problem
+
+router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
+
+
+async def succeeded_job(kume: Context, job_id: str, wait: float) -> Row[Any]:
+    await kume.waiters.until_ended(job_id, wait)
+    job = await asyncio.to_thread(jobs.get, kume.database, job_id, with_result=True)
+    if job.status in UNFINISHED:
+        raise Problem(409, f"the job is still {job.status}; ask again, or add ?wait=60", retry_after=1)
+    if job.status == "failed":
+        raise Problem(409, f"the job failed: {job.error['detail']}", job.error["errors"])
+    if job.status == "cancelled":
+        raise Problem(409, "the job was cancelled, so it has no result; submit it again")
+    return job
+
+
+@router.get("/result", response_model=Result)
+async def read_result(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    """Labels, clusters, scores and cost. 409 until the job has succeeded."""
+    job = await succeeded_job(kume, job_id, wait)
+    return await asyncio.to_thread(lambda: json_response(result_view(kume.database, job)))
+
+
+@router.get("/arrays/{name}", responses={200: {"content": {"application/octet-stream": {}}}})
+async def read_array(job_id: str, name: str, kume: Kume, wait: Wait = 0) -> Response:
+    """One of the result's `arrays`, as JSON; or in numpy's format, if the name ends in `.npy`."""
+    job = await succeeded_job(kume, job_id, wait)
+    stem = name.removesuffix(".npy")
+    if stem not in job.summary["arrays"]:
+        raise Problem(404, f"this result has no array {stem!r}; it has: {listing(job.summary['arrays'])}")
+
+    def answer() -> Response:
+        file = jobs.read_array_file(kume.database, job, stem)
+        if name != stem:
+            return Response(memoryview(file), media_type="application/octet-stream")
+        return json_response(labels_view(npy.decode(file)) if name == "labels" else npy.decode(file))
+
+    return await asyncio.to_thread(answer)

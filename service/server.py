@@ -1,0 +1,45 @@
+"""Serves the API with uvicorn."""
+
+import gc
+import logging
+import socket
+from types import FrameType
+
+import uvicorn
+
+from service.app import create_app
+from service.context import Context
+from service.startup import prepared_database
+from workers.logs import configure_logging
+
+log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, context: Context) -> None:
+        super().__init__(config)
+        self._context = context
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            host, port = self.servers[0].sockets[0].getsockname()[:2]
+            log.info("kume is at http://%s:%s, with its API described at /docs", host, port)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn's own, does not raise the signal again at the end: the worker has yet to be stopped."""
+        self.force_exit, self.should_exit = self.should_exit, True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._context.waiters.close()  # they answer with the job as it stands
+        await super().shutdown(sockets)
+
+
+def run_api(host: str, port: int) -> None:
+    configure_logging()
+    context = Context(prepared_database())
+    config = uvicorn.Config(
+        create_app(context), host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=5
+    )
+    gc.freeze()
+    _Server(config, context).run()

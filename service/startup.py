@@ -1,0 +1,16 @@
+"""Makes the database ready for use."""
+
+from service.built_in import add_built_in_datasets
+from store.database import UNAVAILABLE, Database
+from store.schema import migrate
+
+
+def prepared_database() -> Database:
+    database = Database()
+    try:
+        migrate(database)
+        add_built_in_datasets(database)
+    except UNAVAILABLE as error:
+        cause = getattr(error, "orig", error)
+        raise SystemExit(f"kume cannot use the database {database.engine.url}: {cause}") from None
+    return database

@@ -1,0 +1,1 @@
+"""Turns what users send into columns."""

@@ -1,0 +1,128 @@
+"""What every algorithm promises, just by being in the catalog."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from algorithms.compute import progress
+from algorithms.specs.algorithm import Shape
+from algorithms.specs.catalog import CATALOG
+from algorithms.specs.errors import InvalidInput
+from tests.support.data import groups
+from tests.support.jobs import canonical, run
+
+pytestmark = pytest.mark.parametrize("entry", CATALOG.values(), ids=CATALOG)
+
+# One decimal place makes ties and a few copies.
+POINTS = np.round(groups(240, apart=5)[0] + 10, 1)
+
+
+def outcome(entry, points, k=3, **fields):
+    fields.setdefault("metric", entry.metrics[0])
+    return run(entry.name, points, {"k": k} if entry.needs_k else {}, **fields)
+
+
+def labels(entry, points, **fields):
+    return outcome(entry, points, **fields).arrays["labels"].tolist()
+
+
+def test_labels_each_row_by_first_appearance_and_leaves_the_input_alone(entry):
+    points = POINTS.copy()
+    points[7, 1] = np.nan
+    before, heard = points.copy(), []
+    with progress.reported_to(heard.append):
+        result = outcome(entry, points)
+    found, summary = result.arrays["labels"], result.summary
+    assert found.tolist() == canonical(found) and len(found) == len(points)
+    assert summary.n_clusters == found.max() + 1 and summary.n_noise == (found == -1).sum()
+    assert np.flatnonzero(found == -2).tolist() == [7]
+    np.testing.assert_array_equal(points, before)
+    json.dumps(summary.model_dump(), allow_nan=False)
+    assert heard and max(heard) <= 1 + 1e-9
+    assert entry.params.model_validate(summary.params)
+
+
+def test_threads_change_neither_labels_nor_flops(entry):
+    fits = [rows for rows in (1500, 6000, 40_000) if entry.estimate(*_sized(entry, rows)).flops < 1e9]
+    points = groups(max(fits, default=700), apart=3)[0]
+    one, two = (outcome(entry, points, threads=threads) for threads in (1, 2))
+    np.testing.assert_array_equal(one.arrays["labels"], two.arrays["labels"])
+    assert one.summary.cost.flops == two.summary.cost.flops
+
+
+def _sized(entry, rows):
+    return Shape(rows, 2), entry.params.model_validate({"k": 3} if entry.needs_k else {})
+
+
+def test_cost_repeats_and_grows_with_the_rows(entry):
+    small, again, large = (outcome(entry, groups(rows)[0]).summary.cost for rows in (100, 100, 800))
+    assert 0 < small.flops == again.flops < large.flops
+    assert small.peak_memory_bytes == pytest.approx(again.peak_memory_bytes, rel=0.05, abs=16_384)
+
+
+def test_declared_invariances_hold(entry):
+    expected = labels(entry, POINTS)
+    if "unit" in entry.invariances:
+        assert labels(entry, POINTS * 1000) == labels(entry, POINTS * 0.001) == expected
+    if "offset" in entry.invariances:
+        assert labels(entry, POINTS + 1.7e9) == expected
+    if "row_order" in entry.invariances:
+        for seed in range(3):
+            order = np.random.default_rng(seed).permutation(len(POINTS))
+            assert labels(entry, POINTS[order]) == canonical(np.array(expected)[order])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1, 2]],
+        [[1, 2], [3, 5]],
+        [[4, 4]] * 6,
+        [[1], [2], [9], [10]],
+        [[1, 2, 3, 4, 5], [2, 2, 3, 4, 5], [9, 1, 9, 1, 9]],
+    ],
+    ids=["one row", "two rows", "all equal", "one column", "wide"],
+)
+def test_smallest_inputs(entry, rows):
+    distinct = len({tuple(row) for row in rows})
+    result = outcome(entry, rows, k=min(2, distinct))
+    assert len(result.arrays["labels"]) == len(rows) and result.summary.n_clusters <= distinct
+    json.dumps(result.summary.model_dump(), allow_nan=False)
+    assert all(np.isfinite(array).all() for array in result.arrays.values())
+
+
+def test_copies_share_a_label(entry):
+    result = outcome(entry, [[1, 1], [5, 6], [1, 1], [6, 5], [9, 9], [1, 1], [2, 9]])
+    assert len(set(result.arrays["labels"][[0, 2, 5]].tolist())) == 1
+    assert all(np.isfinite(array).all() for array in result.arrays.values())
+
+
+def test_k_above_the_distinct_rows_is_refused(entry):
+    params = {"k": 4}
+    expected = "3 distinct rows" if "k" in entry.params.model_fields else "unknown name 'k'"
+    with pytest.raises(InvalidInput, match=expected):
+        run(entry.name, [0, 5, 9] * 4, params, metric=entry.metrics[0])
+
+
+def test_a_matrix_gives_what_its_points_give_or_is_refused(entry):
+    points = groups(90, apart=9)[0]
+    distances = cdist(points, points)
+    if entry.takes_matrices:
+        expected = labels(entry, points)
+        assert labels(entry, distances, kind="distances") == expected
+        assert labels(entry, 100 - distances, kind="similarities") == expected
+    else:
+        with pytest.raises(InvalidInput, match=r"these take a matrix: .*mst"):
+            run(entry.name, distances, {"k": 3} if entry.needs_k else {}, kind="distances")
+
+
+def test_each_listed_metric_runs_and_any_other_is_refused(entry):
+    for metric in CATALOG["mst"].metrics:
+        fields = {"metric": metric, "minkowski_p": 3 if metric == "minkowski" else None}
+        if metric in entry.metrics:
+            assert len(labels(entry, POINTS[:80], k=1 if metric == "jaccard" else 3, **fields)) == 80
+        else:
+            with pytest.raises(InvalidInput, match=f"these take {metric}"):
+                labels(entry, POINTS, **fields)

@@ -1,0 +1,145 @@
+import math
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from algorithms.compute import progress
+from algorithms.compute.counting import flops_so_far
+from algorithms.compute.kernel import inlined, kernel
+from algorithms.compute.lanes import load, multiply_add, root, store
+from algorithms.compute.meter import add_estimated_flops, measure
+from algorithms.compute.threads import map_chunks, use_threads
+
+
+@kernel
+def dot(start, stop, x, y):
+    total = 0.0
+    for index in range(start, stop):
+        total += x[index] * y[index]
+    return total
+
+
+@inlined
+def distance(points, i, j):
+    total = 0.0
+    for feature in range(points.shape[1]):
+        total += (points[i, feature] - points[j, feature]) ** 2
+    return math.sqrt(total)
+
+
+@kernel
+def diameter(points):
+    longest = 0.0
+    for i in range(len(points)):
+        for j in range(i):
+            longest = max(longest, distance(points, i, j))
+    return longest
+
+
+@kernel
+def halve_positives(values):
+    for index in range(len(values)):
+        if values[index] > 0:
+            values[index] = abs(values[index]) / 2
+
+
+@kernel
+def in_lanes(values):
+    for first in range(0, len(values), 8):
+        some = load(values, first, 8)
+        store(values, first, root(multiply_add(some, some, some) + 1.0))
+
+
+@numba.njit
+def hidden(count):
+    return int(count * 1.5)
+
+
+def flops_of(function, *arguments):
+    before = flops_so_far()
+    function(*arguments)
+    return flops_so_far() - before
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_flops_equal_closed_forms(dtype):
+    x = np.arange(-300, 700, dtype=dtype)
+    assert flops_of(dot, 0, 1000, x, x) == 2 * 1000
+    assert flops_of(diameter, x.reshape(200, 5)) == 200 * 199 // 2 * (3 * 5 + 1)
+    assert flops_of(halve_positives, x.copy()) == 699
+    expected = np.sqrt(x * x + x + 1)
+    assert flops_of(in_lanes, x) == 4 * 1000
+    np.testing.assert_allclose(x, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_threads_lose_no_flops_and_keep_chunks_in_order(threads):
+    use_threads(threads)
+    x = np.arange(100_003.0)
+    assert flops_of(map_chunks, dot, len(x), 100, x, x) == 2 * len(x)
+    assert map_chunks(dot, 5, 2, x, x) == [1, 13, 16]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda x: np.dot(x, x),
+        lambda x: x @ x,
+        lambda x: (x * 2)[0],
+        lambda x: x.sum(),
+        lambda x: np.mean(x),
+        lambda x: math.hypot(x[0], x[1]),
+        lambda x: hidden(len(x)),
+    ],
+)
+def test_uncountable_float_work_fails_to_compile(body):
+    with pytest.raises(numba.NumbaError, match="cannot count"):
+        kernel(body)(np.ones(3))
+
+
+def test_a_kernel_cannot_allocate():
+    with pytest.raises(numba.NumbaError, match="NRT"):
+        kernel(lambda count: len(np.zeros(count, np.int64)))(3)
+
+
+def test_code_from_the_disk_cache_still_counts():
+    script = (
+        "from tests.algorithms.test_kernel import *; x = np.ones(50); "
+        "print(flops_of(dot, 0, 50, x, x), sum(dot.stats.cache_hits.values()))"
+    )
+    dot(0, 1, np.ones(1), np.ones(1))
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["100", "1"]
+
+
+def test_the_meter_leaves_out_compiling():
+    fresh = inlined(lambda x: x * x + 1.0)
+    compiled_at_start = []
+
+    def run():
+        compiled_at_start.append(bool(fresh.signatures))
+        return fresh(2.0)
+
+    measured = measure(run)
+    assert (measured.answer, measured.cost.flops) == (5.0, 2)
+    assert compiled_at_start[:2] == [False, True]
+
+
+def test_the_meter_sees_peak_memory_and_estimates():
+    def run():
+        add_estimated_flops(7)
+        return float(np.ones(1_000_000)[0])
+
+    cost = measure(run).cost
+    assert 8_000_000 <= cost.peak_memory_bytes < 8_020_000
+    assert (cost.flops, cost.flops_exact) == (7, False)
+
+
+def test_progress_nests_and_never_goes_back():
+    heard = []
+    with progress.reported_to(heard.append), progress.step(0.5, 1), progress.step(0, 0.5):
+        for fraction in (0.5, 0.2, 1):
+            progress.report(fraction)
+    assert heard == [0.625, 0.75]
