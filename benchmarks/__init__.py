@@ -1,0 +1,1 @@
+"""Times kume beside its peers. Run with `python -m benchmarks`."""

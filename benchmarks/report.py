@@ -1,0 +1,67 @@
+"""What a section of the benchmark is, and how its rows are printed."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class Options:
+    words: list[str]
+    data: Path | None = None
+    threads: int = 2
+
+    def wants(self, section: str, row: str) -> bool:
+        return not self.words or any(word in f"{section} {row}" for word in self.words)
+
+
+class Line(NamedTuple):
+    cells: list[str]
+    met: bool | None = None  # whether the row's target was met, if it has one
+
+
+class Section(NamedTuple):
+    name: str
+    headings: list[str]
+    lines: Callable[[Options], Iterator[Line]]
+
+
+def print_tables(section: Section, options: Options) -> bool:
+    """Prints rows as they come, and says whether every target was met."""
+    all_met = True
+    for index, line in enumerate(section.lines(options)):
+        if index == 0:
+            print(f"\n| {' | '.join(section.headings)} | Met |\n|{'---|' * (len(section.headings) + 1)}")
+        print(f"| {' | '.join(line.cells)} | {({True: 'yes', False: '**no**', None: ''})[line.met]} |", flush=True)
+        all_met &= line.met is not False
+    return all_met
+
+
+def against(name: str, value: float, unit: str, *, at_most: float | None = None, at_least: float | None = None) -> Line:
+    """A row of a table whose headings are the measure, its value and its target."""
+    shown = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    if at_most is not None:
+        return Line([name, f"{shown} {unit}", f"≤ {at_most:,.4g} {unit}"], bool(value <= at_most))
+    if at_least is not None:
+        return Line([name, f"{shown} {unit}", f"≥ {at_least:,.4g} {unit}"], bool(value >= at_least))
+    return Line([name, f"{shown} {unit}", ""])
+
+
+def timed(run: Callable[[], Answer]) -> tuple[float, Answer]:
+    started = time.perf_counter()
+    answer = run()
+    return time.perf_counter() - started, answer
+
+
+def best_of(run: Callable[[], tuple[float, Answer]], most: int = 3, patience: float = 5) -> tuple[float, Answer]:
+    """The least time of a few runs; of fewer, if they are slow."""
+    times: list[float] = []
+    while not times or (len(times) < most and sum(times) < patience):
+        time.sleep(0.1)  # lets the last contestant's spinning threads go to sleep
+        seconds, answer = run()
+        times.append(seconds)
+    return min(times), answer
