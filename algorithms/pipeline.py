@@ -9,6 +9,7 @@ import numpy as np
 
 from algorithms.compute import progress
 from algorithms.compute.meter import Measured, measure
+from algorithms.preparation.matrices import require_euclidean
 from algorithms.preparation.prepare import prepare
 from algorithms.problem import Problem
 from algorithms.report import Outcome, report
@@ -30,6 +31,8 @@ class Build:
         self._algorithm = CATALOG[recipe.algorithm]
         self._module = import_module(self._algorithm.module)
         self._prepared = prepared = prepare(table, recipe)
+        if recipe.kind != "table" and self._algorithm.needs_euclidean_matrix:
+            require_euclidean(prepared.space.points, recipe.algorithm)
         problem = Problem(prepared.space, prepared.rows, recipe.seed, prepared.fitted.apply)
         params = self._algorithm.params.model_validate(recipe.params)
         self._warm_up(problem, params)

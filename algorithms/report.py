@@ -9,6 +9,7 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
 from algorithms.arrays import Ints
+from algorithms.compute.gather import looked_up
 from algorithms.evaluation.advice import advice
 from algorithms.evaluation.descriptions import describe
 from algorithms.evaluation.labels import by_first_appearance
@@ -33,7 +34,7 @@ def report(table: Table, recipe: Recipe, prepared: Prepared, clustering: Cluster
     labels = np.full(prepared.total_rows, DROPPED, np.int32)
     labels[prepared.rows] = numbering.labels
     arrays = {"labels": labels, **clustering.arrays}
-    arrays |= {name: prepared.rows.take(indices) for name, indices in clustering.point_indices.items()}
+    arrays |= {name: looked_up(prepared.rows, indices) for name, indices in clustering.point_indices.items()}
     if clustering.centers is not None:
         arrays["centers"] = clustering.centers[numbering.former]
 

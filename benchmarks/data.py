@@ -18,3 +18,19 @@ def blobs(rows: int, features: int, count: int = 20, seed: int = 0) -> Floats:
 def size_name(rows: int, features: int) -> str:
     amount = f"{rows // 10**6}M" if rows >= 10**6 else f"{rows // 1000}k" if rows >= 1000 else str(rows)
     return f"{amount} × {features}"
+
+
+def duplicated(rows: int) -> Floats:
+    """Each point about twenty times."""
+    return blobs(rows // 20, 2)[np.random.default_rng(1).integers(rows // 20, size=rows)]
+
+
+def grid(rows: int) -> Floats:
+    side = round(rows**0.5)
+    return np.random.default_rng(0).permutation(np.indices((side, side), np.float64).reshape(2, -1).T)
+
+
+def spiral(rows: int) -> Floats:
+    """Points exactly on a curve of three turns."""
+    angles = np.random.default_rng(0).uniform(2 * np.pi, 8 * np.pi, rows)
+    return np.column_stack([angles * np.cos(angles), angles * np.sin(angles)])

@@ -1,7 +1,7 @@
 """Tells a process, within about a millisecond, that some job may have ended."""
 
 import time
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection
 
@@ -21,11 +21,11 @@ class Listener:
     """Holds a connection of its own. After any error, close it and make another."""
 
     def __init__(self, database: Database) -> None:
-        self._pooled: Any = database.engine.raw_connection()
-        self._connection = self._pooled.driver_connection
+        self._pooled = database.engine.raw_connection()
+        self._connection = cast(Any, self._pooled.driver_connection)
         self._pooled.detach()
         self._polls = database.file is not None
-        self._version = None
+        self._version: Any = None
         if not self._polls:
             self._connection.execute(f"LISTEN {_CHANNEL}")
 

@@ -34,3 +34,26 @@ def mean_and_deviation(values: Floats) -> tuple[float, float]:
     for value in values:
         squares += (value - mean) * (value - mean)
     return mean, math.sqrt(squares / len(values))
+
+
+@inlined
+def two_product(a: float, b: float) -> tuple[float, float]:
+    """The rounded product, and exactly what the rounding lost (Dekker)."""
+    rounded, a_big, b_big = a * b, 134217729.0 * a, 134217729.0 * b
+    a_high, b_high = a_big - (a_big - a), b_big - (b_big - b)
+    a_low, b_low = a - a_high, b - b_high
+    return rounded, a_low * b_low - (((rounded - a_high * b_high) - a_low * b_high) - a_high * b_low)
+
+
+@kernel
+def dot(one: Floats, other: Floats) -> float:
+    result = 0.0
+    for index in range(len(one)):
+        result += one[index] * other[index]
+    return result
+
+
+@inlined
+def add_multiple(totals: Floats, factor: float, values: Floats) -> None:
+    for index in range(len(totals)):
+        totals[index] += factor * values[index]

@@ -7,6 +7,7 @@ free.
 
 import math
 import operator
+import threading
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ _FLOPS_A_CALL = (
 # Threads add to different cache lines of the total, chosen by where their stacks lie, so that they do not contend.
 _STRIPES, _STRIPE_WORDS = 61, 16
 _total = np.zeros(_STRIPES * _STRIPE_WORDS, np.int64)
+_outside_kernels = threading.Lock()
 # Compiled code finds the total by name, not by address, so it can be cached on disk.
 _SYMBOL = "kume_flops"
 binding.add_symbol(_SYMBOL, _total.ctypes.data)
@@ -42,6 +44,12 @@ class UncountableError(errors.NumbaError):
 
 def flops_so_far() -> int:
     return int(_total.sum())
+
+
+def add_flops(flops: int) -> None:
+    """Accounts for work outside kernels whose count is known."""
+    with _outside_kernels:
+        _total[1] += flops  # a word that no stripe uses
 
 
 def _holds_floats(kind: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
-from numba.core import caching, event
+from numba.core import caching, event, types
 
 from algorithms.compute.counting import CountingCompiler
 from algorithms.settings import ComputeSettings
@@ -79,9 +79,13 @@ def loads_so_far() -> int:
 
 def _compile(function: Function, **options: Any) -> Any:
     # Without numba's runtime a kernel cannot allocate, and pays nothing for reference counts.
-    return numba.njit(
+    dispatcher = numba.njit(
         pipeline_class=CountingCompiler, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options
     )(function)
+    # numba would compile a copy of the function for each constant that a caller passes, or starts a counter from.
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(types.unliteral, kinds)), named)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:

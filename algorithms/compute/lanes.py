@@ -5,6 +5,7 @@ with a scalar. Spelling vectors out, rather than hoping that a loop vectorises, 
 on the optimiser's mood. LLVM splits them to fit the processor.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -214,3 +215,53 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
     """`left * right + addend`, fused where the processor can: the last bit differs between machines."""
     emit = _elementwise(lambda builder, *values: _call_llvm(builder, "fmuladd", list(values)), addend)
     return addend(left, right, addend), emit
+
+
+@_primitive(flops=1)
+def exponential(_: Any, lanes: Any) -> Any:
+    """e^x for doubles up to 709, to 1e-14; below −708, as at −708. The C library's does not vectorise."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        floats, integers = values[0].type, ir.VectorType(ir.IntType(64), lanes.count)
+
+        def fused(left: Any, right: Any, addend: Any) -> Any:
+            operands = [floats(each) if isinstance(each, float) else each for each in (left, right, addend)]
+            return _call_llvm(builder, "fmuladd", operands)
+
+        x = builder.select(builder.fcmp_ordered("<", values[0], floats(-708.0)), floats(-708.0), values[0])
+        # x = n ln 2 + r. Adding the shifter rounds n to an integer, and leaves it, biased, in the lowest bits.
+        shifter = 1.5 * 2**52 + 1023
+        shifted = fused(x, 1 / math.log(2), shifter)
+        n = builder.fsub(shifted, floats(shifter))
+        r = fused(n, -1.9082149292705877e-10, fused(n, -0.6931471803691238, x))
+        series = 1 / math.factorial(11)
+        for power in range(10, -1, -1):
+            series = fused(series, r, 1 / math.factorial(power))
+        return builder.fmul(
+            series, builder.bitcast(builder.shl(builder.bitcast(shifted, integers), integers(52)), floats)
+        )
+
+    return lanes(lanes), generate
+
+
+@_primitive(flops=1)
+def lane_sum(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, added pairwise, in every lane."""
+    return lanes(lanes), _folding(ir.IRBuilder.fadd)
+
+
+@_primitive()
+def lane_min(_: Any, lanes: Any) -> Any:
+    """The least of the lanes, in every lane."""
+    return lanes(lanes), _folding(lambda builder, a, b: builder.select(_comparison("<")(builder, a, b), a, b))
+
+
+def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        folded, count = values[0], values[0].type.count
+        for step in range(count.bit_length() - 1):
+            partners = ir.VectorType(cgutils.int32_t, count)([position ^ (1 << step) for position in range(count)])
+            folded = combine(builder, folded, builder.shuffle_vector(folded, folded, partners))
+        return folded
+
+    return generate

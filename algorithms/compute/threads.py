@@ -26,11 +26,17 @@ def thread_count() -> int:
 
 
 def map_chunks(
-    work: Callable[..., Answer], total: int, size: int, *arguments: Any, scratch: Callable[[], Any] | None = None
+    work: Callable[..., Answer],
+    total: int,
+    size: int,
+    *arguments: Any,
+    scratch: Callable[[], Any] | None = None,
+    quietly: bool = False,
 ) -> list[Answer]:
     """Calls `work(start, stop, *arguments)` for each chunk of `range(total)`, and gives the answers in order.
 
-    `scratch` makes one thread's working memory, which becomes the last argument.
+    `scratch` makes one thread's working memory, which becomes the last argument. Chunks report their progress
+    through the current step, unless they run `quietly`, as a small part of it should.
     """
     chunks = -(-total // size)
     threads = max(1, min(_threads, chunks))
@@ -41,7 +47,7 @@ def map_chunks(
     def take_chunks(thread: int) -> None:
         for chunk in waiting:
             answers[chunk] = work(chunk * size, min(total, (chunk + 1) * size), *own_arguments[thread])
-            if thread == 0:
+            if thread == 0 and not quietly:
                 progress.report((chunk + 1) / chunks)
 
     others = [_pool.submit(take_chunks, thread) for thread in range(1, threads)]

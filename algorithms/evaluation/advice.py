@@ -7,7 +7,7 @@ from algorithms.specs.algorithm import Algorithm
 from algorithms.specs.errors import counted
 
 _FRAGMENT_SIZE = 5
-_MANY = 20
+_MANY_FRAGMENTS, _MANY_CLUSTERS = 10, 100
 
 
 def advice(
@@ -23,7 +23,7 @@ def advice(
     if k is not None and clusters < k:
         warnings.append(f"Only {counted(clusters, 'cluster')} came out of the {k} asked for.")
     fragments = int((sizes < _FRAGMENT_SIZE).sum())
-    if k is None and (fragments >= _MANY or clusters >= 5 * _MANY):
+    if k is None and (fragments >= _MANY_FRAGMENTS or clusters >= _MANY_CLUSTERS):
         warnings.append(
             f"There are {clusters:,} clusters, and {fragments:,} have fewer than {_FRAGMENT_SIZE} rows: "
             f"raise min_cluster_size to call small ones noise, or {algorithm.fewer_clusters} to merge them."

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats, Ints
+from algorithms.compute.gather import rows_of
 from algorithms.compute.kernel import helper, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import MATRIX, Space
@@ -27,7 +28,7 @@ def distinct_points(space: Space) -> Distinct:
 
 def distinct_rows(points: Floats) -> Distinct:
     order = np.argsort(points[:, 0]).astype(np.int32)
-    ordered = points.take(order, axis=0)
+    ordered = rows_of(points, order)
     places = np.arange(len(points), dtype=np.int32)
     spare = np.empty_like(places)
     map_chunks(_sort_ties, len(points), 1 << 16, ordered, places, spare)

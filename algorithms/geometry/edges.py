@@ -1,16 +1,48 @@
 """Graphs over the positions in a tree."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from algorithms.arrays import Floats, Ints
-from algorithms.compute.kernel import kernel
+from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.threads import map_chunks
 
 
 class Edges(NamedTuple):
     ends: Ints
     keys: Floats
+
+
+def collect_edges(
+    find: Callable[..., int], total: int, size: int, expected: int, *arguments: Any, scratch: Callable[[], Any]
+) -> Edges:
+    """Gathers what `find(start, stop, edges, *arguments, scratch)` adds for each chunk of points.
+
+    It gives the number that it found, and is run again if that is more than the `expected` for each point.
+    """
+
+    def find_in_chunk(start: int, stop: int, own: Any) -> Edges:
+        count = (stop - start) * expected
+        while True:
+            room = Edges(np.empty((count, 2), np.int32), np.empty(count))
+            count = find(start, stop, room, *arguments, own)
+            if count <= len(room.keys):
+                return Edges(room.ends[:count].copy(), room.keys[:count].copy())
+
+    return joined(map_chunks(find_in_chunk, total, size, scratch=scratch))
+
+
+def joined(parts: Sequence[Edges]) -> Edges:
+    return Edges(np.concatenate([part.ends for part in parts]), np.concatenate([part.keys for part in parts]))
+
+
+@helper
+def add_edge(edges: Edges, count: int, one: int, other: int, key: float) -> int:
+    if count < len(edges.keys):
+        edges.ends[count, 0], edges.ends[count, 1], edges.keys[count] = one, other, key
+    return count + 1
 
 
 class Adjacency(NamedTuple):

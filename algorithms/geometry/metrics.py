@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats
+from algorithms.compute.gather import rows_of
 from algorithms.compute.kernel import helper, inlined, kernel
 from algorithms.compute.lanes import Vector, larger, load, root, select, spread, store
 from algorithms.compute.threads import map_chunks
 
 PACKET = 16
+LANE_NUMBERS = np.arange(PACKET)
 EARTH_RADIUS_METRES = 6_371_008.8
 
 # The first three have squared Euclidean keys: COSINE and HAVERSINE work on unit vectors.
@@ -35,12 +37,25 @@ class Space(NamedTuple):
     metric: Metric = Metric()
 
     def subset(self, rows: np.ndarray) -> "Space":
-        chosen = self.points.take(rows, axis=0)
+        chosen = rows_of(self.points, rows)
         return Space(chosen.take(rows, axis=1) if self.metric.kind == MATRIX else chosen, self.metric)
 
 
 def new_packet(points: Floats) -> Floats:
     return np.zeros((points.shape[1], PACKET))
+
+
+def as_packets(points: Floats) -> Floats:
+    """All the points, a packet at a time. The last point fills any lanes left over."""
+    packets = np.empty((-(-len(points) // PACKET), points.shape[1], PACKET))
+    map_chunks(_fill_packets, len(packets), 1 << 12, points, packets)
+    return packets
+
+
+@kernel
+def _fill_packets(first: int, stop: int, points: Floats, packets: Floats) -> None:
+    for packet in range(first, stop):
+        fill_packet(packets[packet], points, packet * PACKET, len(points))
 
 
 @helper
@@ -90,7 +105,9 @@ def keys_to_box(metric: Metric, packet: Floats, lows: Floats, highs: Floats, box
 
 @inlined
 def add_gap(metric: Metric, total: Vector, gap: Vector) -> Vector:
-    """Takes one feature's absolute difference into a key that is not Euclidean."""
+    """Takes one feature's absolute difference into a key."""
+    if metric.kind <= HAVERSINE:
+        return total + gap * gap
     if metric.kind == MANHATTAN:
         return total + gap
     if metric.kind == CHEBYSHEV:

@@ -10,7 +10,7 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints, Longs
 from algorithms.compute.kernel import helper, kernel
-from algorithms.compute.lanes import Vector, bits, load, select, spread, store
+from algorithms.compute.lanes import Vector, bits, larger, load, select, smaller, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import PACKET, keys_to_box, keys_to_point, new_packet, put_in_packet
 from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
@@ -21,7 +21,7 @@ _NO_FIND = (1 << 63) - 1
 
 
 class Neighbors(NamedTuple):
-    """For each position in a tree, its nearest points, nearest first."""
+    """For each position in a tree, its nearest points, nearest first. There may be more keys than positions."""
 
     positions: Ints
     keys: Floats
@@ -43,12 +43,12 @@ class Search(NamedTuple):
     stack: Ints
 
 
-def new_search(tree: Tree, count: int) -> Search:
+def new_search(tree: Tree, count: int, named: int) -> Search:
     return Search(
         new_packet(tree.points),
         np.empty((2, PACKET), np.int32),
         np.empty((count, PACKET)),
-        np.empty((count, PACKET), np.int64),
+        np.empty((named, PACKET), np.int64),
         np.empty(STACK_SIZE, np.int32),
     )
 
@@ -64,19 +64,22 @@ def tag_tree(tree: Tree, of_point: Ints) -> Tags:
     return tags
 
 
-def nearest_neighbors(tree: Tree, count: int) -> Neighbors:
-    """Each point's `count` nearest other points, or all of them if there are fewer."""
+def nearest_neighbors(tree: Tree, count: int, named: int | None = None) -> Neighbors:
+    """Each point's `count` nearest other points, or all of them if there are fewer. Only the first `named` get
+    positions: a key alone costs a quarter as much to keep in order."""
     positions = np.arange(len(tree.points), dtype=np.int32)
-    return nearest_allowed(tree, min(count, len(positions) - 1), positions, positions, positions)
+    return nearest_allowed(tree, min(count, len(positions) - 1), positions, positions, positions, named)
 
 
-def nearest_allowed(tree: Tree, count: int, tags: Ints, first_ignored: Ints, last_ignored: Ints) -> Neighbors:
+def nearest_allowed(
+    tree: Tree, count: int, tags: Ints, first_ignored: Ints, last_ignored: Ints, named: int | None = None
+) -> Neighbors:
     """Each point's nearest among those whose tags it does not ignore. Missing ones are NOBODY, infinitely far."""
-    total = len(tree.points)
-    found = Neighbors(np.empty((total, count), np.int32), np.empty((total, count)))
+    total, named = len(tree.points), count if named is None else min(named, count)
+    found = Neighbors(np.empty((total, named), np.int32), np.empty((total, count)))
     if count:
         arguments = tree, tag_tree(tree, tags), first_ignored, last_ignored, found
-        map_chunks(_search_all, total, chunk_size(tree), *arguments, scratch=lambda: new_search(tree, count))
+        map_chunks(_search_all, total, chunk_size(tree), *arguments, scratch=lambda: new_search(tree, count, named))
     return found
 
 
@@ -86,7 +89,9 @@ def ask(search: Search, lane: int, tree: Tree, position: int, first_tag: int, la
     put_in_packet(search.packet, lane, tree.points, position)
     search.ignored[0, lane], search.ignored[1, lane] = first_tag, last_tag
     for place in range(len(search.keys)):
-        search.keys[place, lane], search.finds[place, lane] = reach, _NO_FIND
+        search.keys[place, lane] = reach
+    for place in range(len(search.finds)):
+        search.finds[place, lane] = _NO_FIND
 
 
 @helper
@@ -124,12 +129,16 @@ def search_packet(tree: Tree, tags: Tags, search: Search) -> None:
 def _insert(search: Search, keys: Vector, find: np.int64) -> None:
     """One step of insertion sort in every lane at once. A lane whose key is NaN stays as it is."""
     moving_keys, moving_finds = keys, spread(find, PACKET)
-    for place in range(len(search.keys)):
+    for place in range(len(search.finds)):
         held_keys, held_finds = load(search.keys, (place, 0), PACKET), load(search.finds, (place, 0), PACKET)
         ahead = (keys < held_keys) | ((keys == held_keys) & (find < held_finds))
         store(search.keys, (place, 0), select(ahead, moving_keys, held_keys))
         store(search.finds, (place, 0), select(ahead, moving_finds, held_finds))
         moving_keys, moving_finds = select(ahead, held_keys, moving_keys), select(ahead, held_finds, moving_finds)
+    for place in range(len(search.finds), len(search.keys)):
+        held_keys = load(search.keys, (place, 0), PACKET)
+        store(search.keys, (place, 0), smaller(moving_keys, held_keys))
+        moving_keys = larger(held_keys, moving_keys)
 
 
 @kernel
@@ -142,8 +151,9 @@ def _search_all(
             ask(search, lane, tree, position, first_tags[position], last_tags[position], np.inf)
         search_packet(tree, tags, search)
         for lane in range(min(PACKET, stop - first)):
-            for place in range(len(search.keys)):
+            for place in range(len(search.finds)):
                 found.positions[first + lane, place] = found_position(search, place, lane)
+            for place in range(len(search.keys)):
                 found.keys[first + lane, place] = search.keys[place, lane]
 
 

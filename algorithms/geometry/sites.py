@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from algorithms.arrays import Ints
 from algorithms.compute import progress
+from algorithms.compute.gather import looked_up
 from algorithms.geometry.decimals import on_integers
 from algorithms.geometry.distinct import distinct_points
 from algorithms.geometry.metrics import Space
@@ -18,11 +19,14 @@ class Sites(NamedTuple):
 
 
 def find_sites(space: Space) -> Sites:
+    return distinct_sites(on_integers(space))
+
+
+def distinct_sites(space: Space) -> Sites:
     with progress.step(0, 0.4):
-        space = on_integers(space)
         distinct = distinct_points(space)
     with progress.step(0.4, 1):
         tree = build_tree(space.subset(distinct.first_rows))
     positions = singletons(len(tree.order))
     positions[tree.order] = positions.copy()
-    return Sites(tree, distinct.first_rows.take(tree.order), positions.take(distinct.of_row))
+    return Sites(tree, looked_up(distinct.first_rows, tree.order), looked_up(positions, distinct.of_row))

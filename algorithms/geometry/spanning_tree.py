@@ -63,7 +63,7 @@ def spanning_tree(tree: Tree, neighbors: Neighbors) -> Edges:
 
     def scratch() -> _Scratch:
         seen = _Best(np.empty(_REMEMBERED, np.int32), np.empty(_REMEMBERED))
-        return _Scratch(new_search(tree, 1), np.empty(PACKET, np.int32), seen)
+        return _Scratch(new_search(tree, 1, 1), np.empty(PACKET, np.int32), seen)
 
     while remaining > 1:
         done = 1 - math.log(remaining, count)
@@ -83,7 +83,7 @@ def spanning_tree(tree: Tree, neighbors: Neighbors) -> Edges:
 
 @kernel
 def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits) -> None:
-    components, listed = exits.components, neighbors.keys.shape[1]
+    components, listed = exits.components, neighbors.positions.shape[1]
     for point in range(np.uint64(start), np.uint64(stop)):
         target = exits.targets[point]
         if target == NOBODY:

@@ -10,6 +10,7 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
+from algorithms.compute.gather import rows_of
 from algorithms.compute.kernel import helper, inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import JACCARD, MATRIX, PACKET, Metric, Space
@@ -32,15 +33,15 @@ class Tree(NamedTuple):
 
 
 def leaf_size(space: Space) -> int:
-    if space.metric.kind in (JACCARD, MATRIX):
-        return len(space.points)  # boxes bound neither
     features = space.points.shape[1]
     return PACKET if features <= 12 else 4 * PACKET
 
 
-def build_tree(space: Space) -> Tree:
+def build_tree(space: Space, least_leaf: int = PACKET) -> Tree:
     count, features = space.points.shape
-    depth = max(1, count // leaf_size(space)).bit_length() - 1
+    depth = max(1, count // max(least_leaf, leaf_size(space))).bit_length() - 1
+    if space.metric.kind in (JACCARD, MATRIX):
+        depth = 0  # boxes bound neither
     starts, stops = np.zeros((2, 2 << depth), np.int32)
     _lay_out(count, starts, stops)
     order = np.arange(count, dtype=np.int32)
@@ -55,7 +56,7 @@ def build_tree(space: Space) -> Tree:
     for level in range(top + 1):
         with progress.step(level / depth, (level + 1) / depth if level < top else 1):
             map_chunks(_split_subtrees, 1 << level, 1, tree, level, 1 if level < top else depth - top, values)
-    tree = tree._replace(points=space.points.take(order, axis=0))
+    tree = tree._replace(points=rows_of(space.points, order))
     map_chunks(_bound_leaves, 1 << depth, 1 << 12, tree)
     _bound_branches(tree)
     return tree
@@ -95,7 +96,7 @@ def _split_subtrees(first: int, stop: int, tree: Tree, level: int, levels: int, 
             tree.axes[node] = axis
             for position in range(tree.starts[node], tree.stops[node]):
                 values[position] = tree.points[tree.order[position], axis]
-            _select(values, tree.order, tree.starts[node], tree.stops[node], tree.stops[2 * node])
+            select_smallest(values, tree.order, tree.starts[node], tree.stops[node], tree.stops[2 * node])
 
 
 @inlined
@@ -116,7 +117,7 @@ def _widest_axis(tree: Tree, node: int) -> int:
 
 
 @helper
-def _select(values: Floats, order: Ints, start: int, stop: int, middle: int) -> None:
+def select_smallest(values: Floats, order: Ints, start: int, stop: int, middle: int) -> None:
     """Quickselect: moves the smallest values in front of `middle`."""
     draw = start + 1
     while start < middle < stop:

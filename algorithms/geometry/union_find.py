@@ -40,7 +40,7 @@ def number_sets(parents: Ints) -> int:
 
 
 @kernel
-def _unite_kept(parents: Ints, edges: Ints, kept: Flags) -> None:
+def unite_kept(parents: Ints, edges: Ints, kept: Flags) -> None:
     for edge in range(len(edges)):
         if kept[edge]:
             unite(parents, edges[edge, 0], edges[edge, 1])
@@ -49,6 +49,6 @@ def _unite_kept(parents: Ints, edges: Ints, kept: Flags) -> None:
 def components(count: int, edges: Ints, kept: Flags) -> Ints:
     """Labels the connected components that the kept edges make."""
     labels = singletons(count)
-    _unite_kept(labels, edges, kept)
+    unite_kept(labels, edges, kept)
     number_sets(labels)
     return labels

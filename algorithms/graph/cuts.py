@@ -12,7 +12,7 @@ from algorithms.geometry.tree import Tree
 from algorithms.graph.zahn import zahn_kept
 from algorithms.specs.graph import GraphParams
 
-_DEFAULT_FACTORS = {"zahn": 3.0, "urquhart": 4.0, "local": 1.0, "length": 0.0}
+_DEFAULT_FACTORS = {"zahn": 3.0, "urquhart": 4.0, "local": 0.6, "length": 0.0}
 _CHUNK = 1 << 17
 
 
@@ -25,10 +25,12 @@ def kept_edges(tree: Tree, listed: Neighbors, ends: Ints, lengths: Floats, param
     match params.cut:
         case "length":
             if params.threshold is None:
-                threshold, _ = mean_and_deviation(_scales(tree, listed, params.neighbors))
+                threshold, _ = mean_and_deviation(_scales(tree, listed, 10))
             kept = lengths <= threshold * SLACK
         case "local":
             scales = _scales(tree, listed, params.neighbors)
+            if params.threshold is None:
+                threshold = max(threshold, _concentration(tree, listed))
             map_chunks(_local, len(ends), _CHUNK, ends, lengths, scales, threshold * SLACK, kept)
         case "urquhart" if len(tree.points) > 2:
             first, second = _scales(tree, listed, 1), _scales(tree, listed, 2)
@@ -42,8 +44,16 @@ def _scales(tree: Tree, listed: Neighbors, rank: int) -> Floats:
     """Each point's distance to its neighbour of this rank."""
     rank = min(rank, len(tree.points) - 1)
     if rank > listed.keys.shape[1]:
-        listed = nearest_neighbors(tree, rank)
+        listed = nearest_neighbors(tree, rank, named=0)
     return to_lengths(tree.metric, listed.keys[:, rank - 1])
+
+
+def _concentration(tree: Tree, listed: Neighbors) -> float:
+    """The median distance to the 7th neighbour over that to the 20th: 0.6 in the plane, and nearer 1 as dimensions
+    are added and all neighbours become equally far. A smaller factor would cut most edges there."""
+    keys = listed.keys[:: len(listed.keys) // 2000 + 1]
+    near, far = (to_lengths(tree.metric, keys[:, place]) for place in (keys.shape[1] // 3, -1))
+    return round(float(np.median(near / np.maximum(far, 1e-300))), 2)
 
 
 @kernel

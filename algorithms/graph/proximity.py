@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from algorithms.arrays import Floats, Ints
+import numpy as np
+
+from algorithms.arrays import Flags, Floats, Ints
 from algorithms.compute import progress
+from algorithms.compute.gather import looked_up
 from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import lengths
 from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
@@ -15,7 +18,8 @@ from algorithms.graph.cuts import kept_edges
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.graph import GraphParams
 
-_LISTED_NEIGHBORS = 10  # the builders start from these lists, and the default cuts need no more
+_NAMED_NEIGHBORS = 10  # the builders start from these
+_MEASURED_NEIGHBORS = GraphParams().neighbors
 
 
 class Graph(NamedTuple):
@@ -30,19 +34,25 @@ def build_graph(problem: Problem, find_edges: Callable[[Tree, Neighbors], Edges]
     with progress.step(0, 0.15):
         sites = find_sites(problem.space)
     with progress.step(0.15, 0.5):
-        neighbors = nearest_neighbors(sites.tree, _LISTED_NEIGHBORS)
+        neighbors = nearest_neighbors(sites.tree, _MEASURED_NEIGHBORS, _NAMED_NEIGHBORS)
     with progress.step(0.5, 1):
         edges = find_edges(sites.tree, neighbors)
     return Graph(sites, neighbors, edges.ends, lengths(sites.tree.metric, edges.keys), {})
 
 
 def cut(graph: Graph, params: GraphParams) -> Clustering:
-    sites = graph.sites
-    kept, threshold = kept_edges(sites.tree, graph.neighbors, graph.ends, graph.lengths, params)
+    kept, threshold = kept_edges(graph.sites.tree, graph.neighbors, graph.ends, graph.lengths, params)
+    clustering = clustering_of(graph.sites, graph.ends, kept, threshold, lengths=graph.lengths)
+    clustering.model |= graph.model
+    return clustering
+
+
+def clustering_of(sites: Sites, ends: Ints, kept: Flags, threshold: float, **edge_values: np.ndarray) -> Clustering:
+    """The components that the kept edges make."""
     return Clustering(
-        components(len(sites.first_points), graph.ends, kept).take(sites.of_point),
+        looked_up(components(len(sites.first_points), ends, kept), sites.of_point),
         resolved={"threshold": threshold},
-        model={"edges": len(kept), "edges_cut": len(kept) - int(kept.sum()), **graph.model},
-        arrays={"kept": kept, "lengths": graph.lengths},
-        point_indices={"edges": sites.first_points.take(graph.ends)},
+        model={"edges": len(kept), "edges_cut": len(kept) - int(np.count_nonzero(kept))},
+        arrays={"kept": kept, **edge_values},
+        point_indices={"edges": looked_up(sites.first_points, ends)},
     )

@@ -31,3 +31,18 @@ def as_distances(matrix: Floats, kind: Kind) -> Floats:
     distances = np.maximum(np.minimum(distances, distances.T), 0)
     np.fill_diagonal(distances, 0)
     return np.ascontiguousarray(distances)
+
+
+def require_euclidean(distances: Floats, algorithm: str) -> None:
+    """Distances come from points in some Euclidean space just when their Gram matrix is positive semidefinite."""
+    squares = np.square(distances / (distances.max() or 1))
+    gram = squares[:1] + squares[:, :1] - squares
+    gram[np.diag_indices(len(gram))] += 1e-6 * np.sqrt(len(gram))  # room for distances rounded to six digits
+    try:
+        np.linalg.cholesky(gram)
+    except np.linalg.LinAlgError:
+        raise InvalidInput(
+            f"{algorithm} needs Euclidean distances, and no points lie at these distances from each other; "
+            "relative_neighborhood and mst take any matrix",
+            "data",
+        ) from None

@@ -62,6 +62,8 @@ class Algorithm:
     sweep: dict[str, list[Any]] = field(default_factory=lambda: {"k": list(range(2, 11))})
     more_clusters: str = "raise params.k"
     fewer_clusters: str = "lower params.k"
+    refuse: Callable[[Shape], None] = lambda _: None  # raises for prepared data of a shape that is hopeless
+    needs_euclidean_matrix: bool = False
     lighter: str = "kmeans"  # what to suggest when this one would not fit in memory
 
     @property

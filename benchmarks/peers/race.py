@@ -25,7 +25,7 @@ class Race:
     algorithm: str
     params: dict[str, Any] | Callable[[Floats], dict[str, Any]]
     peers: list[Peer]
-    target: float = 2
+    target: float | None = 2
     groups: int = 20
     fields: dict[str, Any] = field(default_factory=dict)
     shape_data: Callable[[Floats], Floats] = lambda points: points

@@ -37,7 +37,7 @@ def _run_race(race: Race, options: Options) -> Line:
     ratio = min(entries)[0] / seconds
     peers = "; ".join(text for _, text in sorted(entries))
     cells = [race.task, size_name(race.rows, race.features), f"{seconds:.3g}", peers, f"{ratio:.1f}×"]
-    return Line([*cells, f"{race.target:.2g}×"], agreed and ratio >= race.target)
+    return Line([*cells, f"{race.target:.2g}×" if race.target else ""], agreed and ratio >= (race.target or 0))
 
 
 SECTION = Section("peers", ["Task", "n × d", "kume, s", "Peers, fastest first, s", "Ratio", "Target"], _lines)

@@ -25,7 +25,7 @@ STARTS_A_JOB: dict[str, Any] = {
 }
 _EXAMPLES = {
     "Inline rows": {"algorithm": "kmeans", "params": {"k": 2}, "data": [[5, 6], [2, 3], [4, 1], [8, 5], [11, 9]]},
-    "A built-in dataset": {"algorithm": "mst", "dataset": "iris"},
+    "A built-in dataset": {"algorithm": "mst", "params": {"cut": "zahn"}, "dataset": "iris"},
 }
 
 

@@ -24,7 +24,7 @@ def test_a_waiting_post_holds_the_result(kume):
 
 
 def test_a_post_without_wait_is_accepted(kume):
-    response = kume.http.post("/jobs", json={"algorithm": "mst", "dataset": "iris"})
+    response = kume.http.post("/jobs", json={"algorithm": "mst", "params": {"cut": "zahn"}, "dataset": "iris"})
     assert (response.status_code, Job.model_validate(response.json()).status) == (202, "queued")
     result = kume.http.get(response.headers["location"] + "/result?wait=200").json()
     assert result["model"]["total_length"] == pytest.approx(43.52378, abs=1e-5)

@@ -1,6 +1,7 @@
 """The graph methods, written straight from their definitions. `keys` is a matrix that sorts as the distances do."""
 
 import numpy as np
+from scipy.optimize import linprog
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -69,3 +70,41 @@ def served_edges(outcome, of_row):
 
 def partition(count, edges, of_row):
     return canonical(components(count, edges)[of_row])
+
+
+def relative_neighborhood(keys):
+    return {(i, j) for i, j in pairs(keys) if not (np.maximum(keys[i], keys[j]) < keys[i, j]).any()}
+
+
+def gabriel(keys):
+    def witnesses(i, j):
+        return (keys[i] + keys[j] <= keys[i, j]) & (np.maximum(keys[i], keys[j]) < keys[i, j])
+
+    return {(i, j) for i, j in pairs(keys) if not witnesses(i, j).any()}
+
+
+def delaunay_slack(points, i, j):
+    """How empty the emptiest sphere through two points is: above 0 the edge is required, and below it forbidden."""
+    shifted = (points - points[i]) / np.ptp(points, axis=0).max()
+    rest, free = np.delete(shifted, [i, j], axis=0), [(None, None)] * points.shape[1]
+    inequalities = np.column_stack([2 * rest, np.ones(len(rest))]), (rest**2).sum(axis=1)
+    equality = [[*(2 * shifted[j]), 0]], [shifted[j] @ shifted[j]]
+    return -linprog([0] * len(free) + [-1], *inequalities, *equality, bounds=[*free, (None, 1)]).fun
+
+
+def nearest_neighbor(distances, threshold):
+    labels = [0]
+    for row in range(1, len(distances)):
+        nearest = distances[row, :row].argmin()
+        labels.append(labels[nearest] if distances[row, nearest] <= threshold * SLACK else max(labels) + 1)
+    return labels
+
+
+def mutual_pairs(keys, neighbors, threshold):
+    others = keys + np.diag(np.full(len(keys), np.inf))
+    ranks = 1 + (others[:, None, :] < others[:, :, None]).sum(axis=2)
+    return {
+        (i, j)
+        for i, j in pairs(keys)
+        if max(ranks[i, j], ranks[j, i]) <= neighbors and ranks[i, j] + ranks[j, i] <= threshold
+    }

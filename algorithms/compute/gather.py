@@ -1,0 +1,28 @@
+"""Indexing on every thread. numpy's own uses one, and first copies 32-bit indices into 64 bits."""
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute.threads import map_chunks
+
+_CHUNK = 1 << 16
+
+
+def looked_up(table: Ints, indices: np.ndarray) -> Ints:
+    return _gather(table, indices.reshape(-1)).reshape(indices.shape)
+
+
+def rows_of(points: Floats, rows: np.ndarray) -> Floats:
+    return _gather(points, rows)
+
+
+def _gather(source: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    if len(indices) <= _CHUNK:
+        return np.ascontiguousarray(source.take(indices, axis=0))
+    gathered = np.empty((len(indices), *source.shape[1:]), source.dtype)
+
+    def gather_chunk(start: int, stop: int) -> None:
+        source.take(indices[start:stop], axis=0, out=gathered[start:stop], mode="wrap")  # "raise" would buffer
+
+    map_chunks(gather_chunk, len(indices), _CHUNK, quietly=True)
+    return gathered

@@ -1,0 +1,103 @@
+"""Clustering by mutual neighbourhood value (Gowda and Krishna 1978): the sum of two points' ranks among each other's
+neighbours. Tied neighbours share a rank, so everything tied with the last neighbour counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute import progress
+from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.lanes import bits, lane, load, lowest_bit
+from algorithms.geometry.edges import Edges, add_edge, collect_edges
+from algorithms.geometry.metrics import PACKET, fill_packet, keys_to_box, keys_to_point, new_packet
+from algorithms.geometry.neighbors import Neighbors, chunk_size, nearest_neighbors
+from algorithms.geometry.sites import Sites, find_sites
+from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
+from algorithms.graph.proximity import clustering_of
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.graph import MutualNeighborhoodParams
+
+
+class MutualPairs(NamedTuple):
+    sites: Sites
+    ends: Ints
+    values: Floats
+
+
+def build(problem: Problem, params: MutualNeighborhoodParams) -> MutualPairs:
+    with progress.step(0, 0.2):
+        sites = find_sites(problem.space)
+    tree = sites.tree
+    k = min(params.neighbors, len(tree.points) - 1)
+    with progress.step(0.2, 0.7):
+        listed = nearest_neighbors(tree, k + 1)  # the extra one shows whether a tie runs past the list
+
+    def scratch() -> tuple[Floats, Floats, Ints]:
+        return new_packet(tree.points), np.empty(PACKET), np.empty(STACK_SIZE, np.int32)
+
+    with progress.step(0.7, 1):
+        pairs = collect_edges(_pairs, len(tree.points), chunk_size(tree), k + 4, tree, listed, k, scratch=scratch)
+    return MutualPairs(sites, pairs.ends, pairs.keys)
+
+
+def cut(pairs: MutualPairs, params: MutualNeighborhoodParams) -> Clustering:
+    threshold = 2.0 * params.neighbors if params.threshold is None else params.threshold
+    return clustering_of(pairs.sites, pairs.ends, pairs.values <= threshold, threshold, values=pairs.values)
+
+
+@helper
+def _rank(listed: Neighbors, k: int, point: int, key: float) -> int:
+    closer = 0
+    for place in range(k):
+        closer += listed.keys[point, place] < key
+    return 1 + closer
+
+
+@kernel
+def _pairs(
+    start: int, stop: int, pairs: Edges, tree: Tree, listed: Neighbors, k: int, scratch: tuple[Floats, Floats, Ints]
+) -> int:
+    """Each mutual pair once, from its earlier point, with its value as the edge's key."""
+    packet, reaches, stack = scratch
+    found = 0
+    for first in range(start, stop if k else start, PACKET):
+        reaches[:] = -1.0
+        for point in range(first, min(first + PACKET, stop)):
+            last_key = listed.keys[point, k - 1]
+            if listed.keys.shape[1] > k and listed.keys[point, k] == last_key:
+                reaches[point - first] = last_key
+                continue
+            for place in range(k):
+                found = _add_if_mutual(
+                    pairs, found, listed, k, point, listed.positions[point, place], listed.keys[point, place]
+                )
+
+        # Where a tie runs past the list, search for all that lie as near.
+        reach = load(reaches, 0, PACKET)
+        stack[0], height = ROOT, 1 if bits(reach >= 0.0) else 0
+        if height:
+            fill_packet(packet, tree.points, first, stop)
+        while height:
+            height -= 1
+            node = stack[height]
+            if node != ROOT and not bits(keys_to_box(tree.metric, packet, tree.lows, tree.highs, node) <= reach):
+                continue
+            if not is_leaf(tree, node):
+                height = push_children(tree, node, packet, stack, height)
+                continue
+            for other in range(max(first, tree.starts[node]), tree.stops[node]):
+                keys = keys_to_point(tree.metric, packet, tree.points, other)
+                near = bits(keys <= reach)
+                while near:
+                    position = lowest_bit(near)
+                    near &= near - 1
+                    found = _add_if_mutual(pairs, found, listed, k, first + position, other, lane(keys, position))
+    return found
+
+
+@helper
+def _add_if_mutual(pairs: Edges, found: int, listed: Neighbors, k: int, point: int, other: int, key: float) -> int:
+    if point < other and key <= listed.keys[other, k - 1]:
+        return add_edge(pairs, found, point, other, _rank(listed, k, point, key) + _rank(listed, k, other, key))
+    return found

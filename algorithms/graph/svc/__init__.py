@@ -1,0 +1,94 @@
+"""Support vector clustering (Ben-Hur, Horn, Siegelmann and Vapnik 2001).
+
+The smallest sphere around the data, in the feature space of a Gaussian kernel, maps back to contours of
+f(x) = Σ βᵢ exp(−q |x − xᵢ|²). Two points are in one cluster if the segment between them stays inside.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Flags, Floats, Ints
+from algorithms.compute import progress
+from algorithms.geometry.centers import cluster_sizes
+from algorithms.geometry.metrics import Space
+from algorithms.geometry.neighbors import nearest_allowed, nearest_neighbors
+from algorithms.geometry.sites import Sites, find_sites
+from algorithms.geometry.tree import Tree, build_tree
+from algorithms.graph.svc.kernel_sum import kernel_sum
+from algorithms.graph.svc.segments import connect_inside
+from algorithms.graph.svc.sphere import smallest_sphere
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.graph import SupportVectorParams
+from algorithms.specs.result import NOISE
+
+CONTOUR_TOLERANCE = 1e-7
+_RESTRICTED = (
+    "Testing every pair of rows would have taken too long, so some distant pairs were not tested: "
+    "clusters that the full test joins may be apart here."
+)
+
+
+class Contours(NamedTuple):
+    sites: Sites
+    labels: Ints  # of the sites; the bounded ones are noise
+    bounded: Flags
+    weights: Floats  # of the sites
+    q: float
+    model: dict[str, Any]
+
+
+def build(problem: Problem, params: SupportVectorParams) -> Contours:
+    with progress.step(0, 0.02):
+        sites = find_sites(problem.space)
+        tree, area = sites.tree, sites.tree.metric.unit**2
+        q = _default_q(tree) if params.q is None else min(params.q * area, 1e300)
+    # Copies of a row are one site, with all their allowances.
+    caps = cluster_sizes(sites.of_point, len(tree.points)) / (len(sites.of_point) * params.outlier_fraction)
+    with progress.step(0.02, 0.7):
+        sphere = smallest_sphere(tree.points, caps, q)
+    bounded = sphere.weights == caps
+    labels = np.full(len(caps), NOISE, np.int32)
+    with progress.step(0.7, 1):
+        f = kernel_sum(tree.points, sphere.weights, q)
+        labels[~bounded], complete = connect_inside(tree.points[~bounded], f, sphere.level * (1 - CONTOUR_TOLERANCE))
+    model = {
+        "radius": math.sqrt(max(0.0, 1 - 2 * sphere.level + sphere.objective)),
+        "rho": sphere.level,
+        "labeling": "all_pairs" if complete else "restricted",
+        "iterations": sphere.iterations,
+        "converged": sphere.converged,
+    }
+    return Contours(sites, labels, bounded, sphere.weights, q / area if params.q is None else params.q, model)
+
+
+def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
+    sites, labels = contours.sites, contours.labels
+    if params.outliers == "nearest" and contours.bounded.any():
+        tags = contours.bounded.astype(np.int32)
+        # A bounded site ignores the other bounded ones, and the rest ignore everything.
+        nearest = nearest_allowed(sites.tree, 1, tags, tags, np.ones_like(tags)).positions[:, 0]
+        labels = np.where(contours.bounded, labels[nearest], labels)
+    weights = (contours.weights / cluster_sizes(sites.of_point, len(labels)))[sites.of_point]
+    supports, bounded = np.flatnonzero(weights), np.flatnonzero(contours.bounded[sites.of_point])
+    return Clustering(
+        labels[sites.of_point],
+        resolved={"q": contours.q},
+        model={"support_vectors": len(supports), "bounded_support_vectors": len(bounded), **contours.model},
+        arrays={"support_weights": weights[supports]},
+        point_indices={"support_vectors": supports, "bounded_support_vectors": bounded},
+        warnings=[_RESTRICTED] if contours.model["labeling"] == "restricted" else [],
+    )
+
+
+def _default_q(tree: Tree) -> float:
+    """The kernel spans √n neighbours, or a hundredth of the points if that is more. On many points, a sample
+    and a rank that shrinks with it reach about as far."""
+    count = len(tree.points)
+    if count == 1:
+        return 1.0
+    size, rank = min(count, 2000), max(math.sqrt(count), count / 100)
+    sample = tree.points[np.argsort(tree.order)[np.sort(np.random.default_rng(0).permutation(count)[:size])]]
+    keys = nearest_neighbors(build_tree(Space(sample)), math.ceil(rank * size / count), named=0).keys
+    return 0.5 / max(float(np.median(keys[:, -1])), 1e-300)
