@@ -79,13 +79,17 @@ def loads_so_far() -> int:
 
 def _compile(function: Function, **options: Any) -> Any:
     # Without numba's runtime a kernel cannot allocate, and pays nothing for reference counts.
-    dispatcher = numba.njit(
-        pipeline_class=CountingCompiler, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options
-    )(function)
-    # numba would compile a copy of the function for each constant that a caller passes, or starts a counter from.
+    options |= {"pipeline_class": CountingCompiler, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(_nrt=False, **options)(function)
+    # numba would compile a copy of the function for each constant, or each width of integer, that a caller passes.
+    plain = types.unliteral if options.get("forceinline") else _widened
     template_for = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(types.unliteral, kinds)), named)
+    dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(plain, kinds)), named)
     return dispatcher
+
+
+def _widened(kind: Any) -> Any:
+    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
 def kernel(function: Function) -> Function:

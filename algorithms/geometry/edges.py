@@ -31,7 +31,9 @@ def collect_edges(
             if count <= len(room.keys):
                 return Edges(room.ends[:count].copy(), room.keys[:count].copy())
 
-    return joined(map_chunks(find_in_chunk, total, size, scratch=scratch))
+    return joined(
+        [Edges(np.empty((0, 2), np.int32), np.empty(0)), *map_chunks(find_in_chunk, total, size, scratch=scratch)]
+    )
 
 
 def joined(parts: Sequence[Edges]) -> Edges:

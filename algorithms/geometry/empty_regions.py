@@ -52,7 +52,8 @@ class _Doubts(NamedTuple):
     stack: Ints
 
 
-def empty_region_graph(tree: Tree, neighbors: Neighbors, gabriel: bool) -> Edges:
+def empty_region_graph(tree: Tree, neighbors: Neighbors, gabriel: bool, only: Ints | None = None) -> Edges:
+    """With `only`, just the edges at those positions, and twice if at both ends."""
     count, features = tree.points.shape
     pool_size = PACKET if features <= 3 else 3 * PACKET
 
@@ -65,8 +66,9 @@ def empty_region_graph(tree: Tree, neighbors: Neighbors, gabriel: bool) -> Edges
 
     expected = min(count, 2 ** min(features + 1, 11) if gabriel else 4 * features)
     size = chunk_size(tree) if features <= 3 else 4 * PACKET
-    arguments = tree, as_packets(tree.points), neighbors, gabriel
-    return collect_edges(_find_edges, count, size, expected, *arguments, scratch=scratch)
+    sources = np.arange(count - 1, dtype=np.int32) if only is None else only
+    arguments = tree, as_packets(tree.points), neighbors, gabriel, sources, only is None
+    return collect_edges(_find_edges, len(sources), size, expected, *arguments, scratch=scratch)
 
 
 @inlined
@@ -94,29 +96,34 @@ def _find_edges(
     packets: Floats,
     neighbors: Neighbors,
     gabriel: bool,
+    sources: Ints,
+    to_later: bool,
     scratch: tuple[_Pool, _Doubts],
 ) -> int:
-    """The edges from each point to later ones."""
     pool, doubts = scratch
     metric, points, stack = tree.metric, tree.points, pool.stack
     listed = neighbors.positions.shape[1]
     found = doubted = 0
-    for point in range(start, min(stop, len(points) - 1)):
+    for point in sources[start:stop]:
+        lowest = point + 1 if to_later else 0
         _start_pool(pool, tree, neighbors, point)
         pooled = listed
         stack[0], height = ROOT, 1
         while height:
             height -= 1
             node = stack[height]
-            if tree.stops[node] <= point + 1 or (tree.starts[node] > point and _is_hidden(tree, node, pool, gabriel)):
+            is_home = tree.starts[node] <= point < tree.stops[node]
+            if tree.stops[node] <= lowest or (not is_home and _is_hidden(tree, node, pool, gabriel)):
                 continue
             if not is_leaf(tree, node):
                 height = push_children(tree, node, pool.point, stack, height)
                 continue
-            for first in range(max(tree.starts[node], point - point % PACKET), tree.stops[node], PACKET):
+            for first in range(max(tree.starts[node], lowest - lowest % PACKET), tree.stops[node], PACKET):
                 packet = packets[first // PACKET]
                 keys = keys_to_point(metric, packet, points, point)
-                alive = (1 << min(PACKET, len(points) - first)) - (1 << max(0, point + 1 - first))
+                alive = (1 << min(PACKET, len(points) - first)) - (1 << max(0, lowest - first))
+                if first <= point < first + PACKET:
+                    alive &= ~(1 << point - first)
                 for slot in range(min(pooled, len(pool.keys))):
                     to_witness = keys_to_point(metric, packet, points, pool.positions[slot])
                     alive &= ~_witnessed(gabriel, metric.kind != MATRIX, pool.keys[slot], to_witness, keys)

@@ -91,9 +91,9 @@ def _triangulate_subtrees(
 ) -> None:
     for below in range(levels - 1, -1, -1):
         for node in range(((1 << level) + first) << below, ((1 << level) + stop) << below):
-            start, end = np.int64(cuts.starts[node]), np.int64(cuts.stops[node])
+            start, end = cuts.starts[node], cuts.stops[node]
             if 2 * node < len(cuts.starts):
-                _merge(mesh, plane, start // 2, np.int64(cuts.stops[2 * node]) // 2, np.int64(cuts.axes[node]))
+                _merge(mesh, plane, start // 2, cuts.stops[2 * node] // 2, cuts.axes[node])
                 continue
             for pair in range(start, end - 1, 2):
                 _start_part(mesh, plane, pair, 3 if pair + 3 == end else 2)

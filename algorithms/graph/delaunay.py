@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Flags, Floats, Ints
 from algorithms.compute.kernel import kernel
 from algorithms.compute.meter import add_estimated_flops
 from algorithms.compute.threads import map_chunks
@@ -37,6 +37,7 @@ def _delaunay_edges(tree: Tree, neighbors: Neighbors) -> Edges:
     planar = features == 2 and hull_coordinates(tree.points[:: count // 500 + 1].copy()).shape[1] == 2
     flat = tree.points if planar else hull_coordinates(tree.points)
     rank, doubtful = flat.shape[1], False
+    ends: np.ndarray
     if count == rank + 1:
         ends = np.column_stack(np.triu_indices(count, 1))
     elif rank == 1:
@@ -52,12 +53,22 @@ def _delaunay_edges(tree: Tree, neighbors: Neighbors) -> Edges:
         ends, doubtful = _qhull_edges(tree.points if rank == features else flat)
 
     edges = Edges(np.ascontiguousarray(ends, np.int32), np.empty(len(ends)))
-    doubtful |= any(map_chunks(_measure, len(ends), 1 << 17, tree.points, neighbors.keys, edges))
-    if rank > 2:
-        doubtful |= edges.keys.max() > _QHULL_RESOLUTION * neighbors.keys[:, 0].min()
-    # Gabriel edges are in every Delaunay triangulation, and hold the spanning tree. Adding them restores whatever
-    # rounding lost among near copies.
-    return _union(edges, empty_region_graph(tree, neighbors, gabriel=True)) if doubtful else edges
+    map_chunks(_measure, len(ends), 1 << 17, tree.points, edges)
+    if count < 3:
+        return edges
+    shaky = neighbors.keys[:, 0] < edges.keys.max() / (_QHULL_RESOLUTION if rank > 2 else _KEY_RESOLUTION)
+    shaky |= doubtful or (rank > 2 and bool(shaky.any()))
+    return _with_gabriel_edges(edges, tree, neighbors, shaky) if shaky.any() else edges
+
+
+def _with_gabriel_edges(edges: Edges, tree: Tree, neighbors: Neighbors, shaky: Flags) -> Edges:
+    """Gabriel edges are in every Delaunay triangulation, and hold the spanning tree. Adding those at near copies
+    restores whatever rounding lost there."""
+    gabriel = empty_region_graph(tree, neighbors, gabriel=True, only=np.flatnonzero(shaky).astype(np.int32))
+    known = edges.ends[shaky[edges.ends[:, 0]] | shaky[edges.ends[:, 1]]]
+    _, firsts = np.unique(np.sort(np.vstack([known, gabriel.ends]), axis=1).view(np.int64), return_index=True)
+    new = firsts[firsts >= len(known)] - len(known)
+    return joined([edges, Edges(gabriel.ends[new], gabriel.keys[new])]) if len(new) else edges
 
 
 def _qhull_edges(points: Floats) -> tuple[Ints, bool]:
@@ -83,16 +94,8 @@ def _qhull_edges(points: Floats) -> tuple[Ints, bool]:
     return ends, len(np.unique(ends)) < count
 
 
-def _union(one: Edges, other: Edges) -> Edges:
-    both = joined([one, other])
-    _, firsts = np.unique(np.sort(both.ends, axis=1).view(np.int64), return_index=True)
-    return Edges(both.ends[firsts], both.keys[firsts])
-
-
 @kernel
-def _measure(start: int, stop: int, points: Floats, neighbor_keys: Floats, edges: Edges) -> bool:
-    """Fills in the keys, and says whether any edge is so long that an end's nearest neighbour is as good as a copy."""
-    uneven = False
+def _measure(start: int, stop: int, points: Floats, edges: Edges) -> None:
     for edge in range(start, stop):
         one, other = np.uint32(edges.ends[edge, 0]), np.uint32(edges.ends[edge, 1])
         key = 0.0
@@ -100,5 +103,3 @@ def _measure(start: int, stop: int, points: Floats, neighbor_keys: Floats, edges
             gap = points[one, feature] - points[other, feature]
             key += gap * gap
         edges.keys[edge] = key
-        uneven |= key > _KEY_RESOLUTION * min(neighbor_keys[one, 0], neighbor_keys[other, 0])
-    return uneven

@@ -182,7 +182,10 @@ GRAPH = [
         params=MutualNeighborhoodParams,
         estimate=neighbor_search,
         sweep={"neighbors": [20], "threshold": [8, 10, 12, 14, 17, 20, 25, 30, 40]},
-        **_BY_THRESHOLD | {"more_clusters": "lower params.neighbors", "fewer_clusters": "raise params.neighbors"},
+        family="graph",
+        cut_params=("threshold",),
+        more_clusters="lower params.neighbors",
+        fewer_clusters="raise params.neighbors",
     ),
     Algorithm(
         name="svc",

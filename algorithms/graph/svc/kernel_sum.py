@@ -7,9 +7,9 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints, Longs
 from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import exponential, lane, lane_sum, larger, load, multiply_add, smaller, spread, store
+from algorithms.compute.lanes import exponential, lane, lane_sum, larger, load, multiply_add, spread, store
 from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import PACKET, Space, as_packets, new_packet, squared_distances
+from algorithms.geometry.metrics import PACKET, Space, as_packets, keys_to_box, new_packet, squared_distances
 from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, build_tree, is_leaf
 
 _NEGLIGIBLE_EXPONENT = 32.0  # e⁻³² is 1e-14, of weights that add up to 1
@@ -29,7 +29,9 @@ class Work(NamedTuple):
 
     stack: Ints
     packets: np.ndarray
+    offsets: Floats
     slopes: Floats
+    moments: Floats  # empty in high dimension
     spent: Longs  # packets of terms so far
 
 
@@ -42,8 +44,10 @@ def kernel_sum(points: Floats, weights: Floats, q: float) -> KernelSum:
 
 
 def new_work(f: KernelSum) -> Work:
-    packets = np.empty(len(f.packets), np.uint32)
-    return Work(np.empty(STACK_SIZE, np.int32), packets, new_packet(f.tree.points), np.zeros(1, np.int64))
+    points, packets = f.tree.points, np.empty(len(f.packets), np.uint32)
+    side = points.shape[1] if points.shape[1] <= 4 else 0
+    sums = new_packet(points), new_packet(points), np.empty((side, side, PACKET))
+    return Work(np.empty(STACK_SIZE, np.int32), packets, *sums, np.zeros(1, np.int64))
 
 
 def add_values(f: KernelSum, points: Floats, totals: Floats) -> None:
@@ -63,36 +67,63 @@ def value_at(f: KernelSum, points: Floats, row: int, work: Work) -> float:
 
 @kernel
 def bound_in_box(f: KernelSum, lows: Floats, highs: Floats, work: Work) -> tuple[float, float]:
-    """f at the centre of box 0, and an upper bound of f throughout it.
+    """A lower bound of f at the centre of box 0, and an upper bound of f throughout it."""
+    squared_radius = 0.0
+    for axis in range(lows.shape[1]):
+        squared_radius += 0.25 * (highs[0, axis] - lows[0, axis]) ** 2
+    count = _packets_near(f, lows, highs, 0, work)
+    if f.q * squared_radius < 0.15:
+        at_center, bound = _series_bound(f, lows, highs, squared_radius, count, work)
+        return at_center, bound + math.exp(-f.reach)
+    # In a large box, it is tighter to take each term where it is greatest.
+    total = spread(0.0, PACKET)
+    for packet in work.packets[:count]:
+        keys = keys_to_box(f.tree.metric, f.packets[packet], lows, highs, 0)
+        total = multiply_add(exponential(keys * -f.q), load(f.weights, packet * PACKET, PACKET), total)
+    return 0.0, lane(lane_sum(total), 0) + math.exp(-f.reach)
 
-    At c + δ a term is at most its value at c times e^t, where t = 2q δ·(xᵢ − c). With T the largest |t| in the box,
-    e^t ≤ 1 + t + (e^T − 1 − T). The terms in t add up to the slope, which is small where f is flat.
-    """
-    slopes, features = work.slopes, lows.shape[1]
-    slopes[:] = 0.0
-    at_center = remainder = at_nearest = spread(0.0, PACKET)
-    for index in range(_packets_near(f, lows, highs, 0, work)):
-        packet = f.packets[work.packets[index]]
-        keys = reach = nearest_keys = spread(0.0, PACKET)
+
+@inlined
+def _series_bound(
+    f: KernelSum, lows: Floats, highs: Floats, squared_radius: float, count: int, work: Work
+) -> tuple[float, float]:
+    """At c + δ, a term is its value at c times e^(−q|δ|²) e^t, where t = 2q δ·(xᵢ − c). With T the largest |t| in the
+    box, e^t ≤ 1 + t + t²/2 + (e^T − 1 − T − T²/2). Where f is flat, the terms in t cancel each other, and those in t²
+    cancel e^(−q|δ|²), so in few dimensions both are summed before their size is taken."""
+    offsets, slopes, moments, features = work.offsets, work.slopes, work.moments, lows.shape[1]
+    slopes[:], moments[:] = 0.0, 0.0
+    at_center = second_order = remainder = spread(0.0, PACKET)
+    for packet in work.packets[:count]:
+        keys = reach = spread(0.0, PACKET)
         for axis in range(features):
-            half = 0.5 * (highs[0, axis] - lows[0, axis])
-            offset = load(packet, (axis, 0), PACKET) - (lows[0, axis] + half)
-            size = larger(offset, 0.0 - offset)
-            gap = larger(size - half, 0.0)
-            keys, reach, nearest_keys = keys + size * size, reach + size * (2 * f.q * half), nearest_keys + gap * gap
-        weights = load(f.weights, work.packets[index] * PACKET, PACKET)
+            offset = load(f.packets, (packet, axis, 0), PACKET) - 0.5 * (lows[0, axis] + highs[0, axis])
+            store(offsets, (axis, 0), offset)
+            keys += offset * offset
+            reach += larger(offset, 0.0 - offset) * (f.q * (highs[0, axis] - lows[0, axis]))
+        weights = load(f.weights, packet * PACKET, PACKET)
         terms = exponential(keys * -f.q) * weights
         at_center += terms
-        remainder += exponential(smaller(reach - keys * f.q, 100.0)) * weights - terms * (reach + 1.0)
-        at_nearest += exponential(nearest_keys * -f.q) * weights
+        second_order += terms * reach * reach * 0.5
+        remainder += exponential(reach - keys * f.q) * weights - terms * (reach + 1.0)
         for axis in range(features):
-            offset = load(packet, (axis, 0), PACKET) - (lows[0, axis] + 0.5 * (highs[0, axis] - lows[0, axis]))
-            store(slopes, (axis, 0), multiply_add(terms, offset, load(slopes, (axis, 0), PACKET)))
-    bound = lane(lane_sum(at_center + remainder), 0)
+            pull = terms * load(offsets, (axis, 0), PACKET)
+            store(slopes, (axis, 0), load(slopes, (axis, 0), PACKET) + pull)
+            for other in range(axis + 1 if len(moments) else 0):
+                moment = multiply_add(pull, load(offsets, (other, 0), PACKET), load(moments, (axis, other, 0), PACKET))
+                store(moments, (axis, other, 0), moment)
+
+    value = lane(lane_sum(at_center), 0)
+    bound, eigenvalue = value + lane(lane_sum(remainder), 0), 0.0
     for axis in range(features):
         bound += f.q * (highs[0, axis] - lows[0, axis]) * abs(lane(lane_sum(load(slopes, (axis, 0), PACKET)), 0))
-    # In a large box, it is tighter to take each term where it is greatest.
-    return lane(lane_sum(at_center), 0), min(bound, lane(lane_sum(at_nearest), 0)) + math.exp(-f.reach)
+        row_sum = 0.0
+        for other in range(len(moments)):
+            row_sum += abs(lane(lane_sum(load(moments, (max(axis, other), min(axis, other), 0), PACKET)), 0))
+        eigenvalue = max(eigenvalue, row_sum)  # at least the largest, by Gershgorin's theorem
+    if len(moments):
+        curvature = f.q * (2 * f.q * eigenvalue - value * (1 - 0.5 * f.q * squared_radius))
+        bound += min(0.0, max(0.0, curvature) * squared_radius - lane(lane_sum(second_order), 0))
+    return value, bound
 
 
 @kernel

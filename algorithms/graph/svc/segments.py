@@ -64,7 +64,7 @@ def connect_inside(points: Floats, f: KernelSum, level: float) -> tuple[Ints, bo
 
     with progress.step(0, 0.05):
         tree = build_tree(Space(points))
-        ends = tree.order[spanning_tree(tree, nearest_neighbors(tree, 6)).ends].astype(np.int64)
+        ends = tree.order[spanning_tree(tree, nearest_neighbors(tree, 6)).ends]
     inside = np.empty(len(ends), np.bool_)
     with progress.step(0.05, 0.3):
         map_chunks(_test_edges, len(ends), 128, points, ends, inside, scratch=probe)
@@ -123,7 +123,7 @@ def _stays_inside(points: Floats, one: int, other: int, first_sample: int, probe
 
 
 @kernel
-def _test_edges(start: int, stop: int, points: Floats, ends: Longs, inside: Flags, probe: _Probe) -> None:
+def _test_edges(start: int, stop: int, points: Floats, ends: Ints, inside: Flags, probe: _Probe) -> None:
     for edge in range(start, stop):
         inside[edge] = _stays_inside(points, ends[edge, 0], ends[edge, 1], SAMPLES // 2, probe)
 
@@ -187,7 +187,7 @@ def _search_listed(start: int, stop: int, pairs: Edges, boxes: _Boxes, ends: Int
     found = 0
     for pair in range(start, stop):
         before = probe.work.spent[0]
-        found = _search(boxes, np.int64(ends[pair, 0]), np.int64(ends[pair, 1]), _ALLOWANCE, pairs, found, probe)
+        found = _search(boxes, ends[pair, 0], ends[pair, 1], _ALLOWANCE, pairs, found, probe)
         costs[pair] = probe.work.spent[0] - before
     return found
 
