@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, Singles
 from algorithms.geometry.metrics import Space
 
 
@@ -31,5 +31,8 @@ class Clustering:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     point_indices: dict[str, np.ndarray] = field(default_factory=dict)  # arrays to serve as input row numbers
     cluster_values: dict[str, np.ndarray] = field(default_factory=dict)  # one value a label, for `clusters`
-    centers: Floats | None = None  # one a label, in the space, if new rows belong to the nearest
+    cluster_arrays: dict[str, np.ndarray] = field(default_factory=dict)  # arrays with one row a label
+    label_arrays: dict[str, Ints] = field(default_factory=dict)  # arrays whose values are labels
+    memberships: Singles | None = None  # one row a point, and one column a label
+    linkage: Floats | None = None
     warnings: list[str] = field(default_factory=list)

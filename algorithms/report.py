@@ -11,15 +11,16 @@ from llvmlite.binding import get_host_cpu_name
 from algorithms.arrays import Ints
 from algorithms.compute.gather import looked_up
 from algorithms.evaluation.advice import advice
+from algorithms.evaluation.cophenetic import cophenetic_figures
 from algorithms.evaluation.descriptions import describe
-from algorithms.evaluation.labels import by_first_appearance
+from algorithms.evaluation.labels import Numbering, by_first_appearance
 from algorithms.evaluation.scores import score
 from algorithms.preparation.fitted import Fitted
 from algorithms.preparation.prepare import Prepared
 from algorithms.problem import Clustering
 from algorithms.specs.catalog import CATALOG
 from algorithms.specs.recipe import Recipe
-from algorithms.specs.result import DROPPED, Cost, Summary
+from algorithms.specs.result import COPHENETIC_ROWS, DROPPED, NOISE, Cost, Summary
 from algorithms.specs.table import Table
 
 
@@ -31,12 +32,11 @@ class Outcome(NamedTuple):
 
 def report(table: Table, recipe: Recipe, prepared: Prepared, clustering: Clustering, cost: Cost) -> Outcome:
     numbering = by_first_appearance(clustering.labels, recipe.min_cluster_size)
-    labels = np.full(prepared.total_rows, DROPPED, np.int32)
-    labels[prepared.rows] = numbering.labels
-    arrays = {"labels": labels, **clustering.arrays}
-    arrays |= {name: looked_up(prepared.rows, indices) for name, indices in clustering.point_indices.items()}
-    if clustering.centers is not None:
-        arrays["centers"] = clustering.centers[numbering.former]
+    arrays, model = _arrays(prepared, clustering, numbering), clustering.model
+    derived = []
+    if clustering.linkage is not None:
+        model = model | cophenetic_figures(prepared.space, clustering.linkage, recipe.seed)
+        derived = ["cophenetic"] if len(prepared.rows) <= COPHENETIC_ROWS else []
 
     params = recipe.params | clustering.resolved
     truth = _truth_codes(table, recipe)
@@ -53,14 +53,41 @@ def report(table: Table, recipe: Recipe, prepared: Prepared, clustering: Cluster
         n_noise=len(prepared.rows) - int(numbering.sizes.sum()),
         n_dropped=prepared.total_rows - len(prepared.rows),
         clusters=describe(prepared, numbering, clustering.cluster_values),
-        model=clustering.model,
+        model=model,
         scores=score(prepared.space, numbering, None if truth is None else truth[prepared.rows], recipe.seed),
         cost=cost,
-        arrays=list(arrays),
+        arrays=[*arrays, *derived],
         warnings=[*prepared.warnings, *clustering.warnings, *remarks],
         provenance={"seed": recipe.seed, **_environment()},
     )
     return Outcome(summary, arrays, prepared.fitted)
+
+
+def _arrays(prepared: Prepared, clustering: Clustering, numbering: Numbering) -> dict[str, np.ndarray]:
+    """The algorithm's arrays, by input rows and final labels. Clusters that got no label come after the others."""
+
+    def by_input_row(values: np.ndarray, filler: float) -> np.ndarray:
+        if len(values) == prepared.total_rows:
+            return values
+        spread = np.full((prepared.total_rows, *values.shape[1:]), filler, values.dtype)
+        spread[prepared.rows] = values
+        return spread
+
+    def label_order(count: int) -> np.ndarray:
+        return np.concatenate([numbering.former, np.setdiff1d(np.arange(count), numbering.former)])
+
+    arrays = {"labels": by_input_row(numbering.labels, DROPPED), **clustering.arrays}
+    arrays |= {name: looked_up(prepared.rows, indices) for name, indices in clustering.point_indices.items()}
+    arrays |= {name: array[label_order(len(array))] for name, array in clustering.cluster_arrays.items()}
+    for name, labels in clustering.label_arrays.items():
+        renamed = np.full(max(labels.max(), clustering.labels.max()) + 2, NOISE, np.int32)
+        renamed[numbering.former] = np.arange(len(numbering.former))
+        arrays[name] = renamed[labels]
+    if (memberships := clustering.memberships) is not None:
+        arrays["memberships"] = by_input_row(memberships.take(label_order(memberships.shape[1]), axis=1), np.nan)
+    if clustering.linkage is not None:
+        arrays["linkage"] = clustering.linkage
+    return arrays
 
 
 def _truth_codes(table: Table, recipe: Recipe) -> Ints | None:

@@ -57,7 +57,7 @@ def timed(run: Callable[[], Answer]) -> tuple[float, Answer]:
     return time.perf_counter() - started, answer
 
 
-def best_of(run: Callable[[], tuple[float, Answer]], most: int = 3, patience: float = 5) -> tuple[float, Answer]:
+def best_of(run: Callable[[], tuple[float, Answer]], most: int = 3, patience: float = 3) -> tuple[float, Answer]:
     """The least time of a few runs; of fewer, if they are slow."""
     times: list[float] = []
     while not times or (len(times) < most and sum(times) < patience):

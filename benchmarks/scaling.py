@@ -39,6 +39,11 @@ def _lines(options: Options) -> Iterator[Line]:
                 met = large.wall_seconds < 5 and large.peak_memory_bytes < 1e9 and time <= 15 and memory <= 12
                 growth = f"{time:.1f}× time, {memory:.1f}× memory"
                 yield Line([f"`{algorithm}`", f"1M {family}", *_cells(large), growth, "5 s, 1 GB, 15×, 12×"], met)
+    if options.wants("scaling", "agglomerative ward"):
+        small, large = (cost_of("agglomerative", data.blobs(rows, 2), options, k=20) for rows in (10**5, 10**6))
+        memory = large.peak_memory_bytes / small.peak_memory_bytes
+        growth = f"{large.wall_seconds / small.wall_seconds:.1f}× time, {memory:.1f}× memory"
+        yield Line(["Ward", "1M blobs", *_cells(large), growth, "12× memory"], memory <= 12)
     if options.wants("scaling", "svc"):
         cost = cost_of("svc", data.blobs(10**5, 2), options)
         yield Line(["`svc`", "100k blobs", *_cells(cost), "", "30 s"], cost.wall_seconds < 30)

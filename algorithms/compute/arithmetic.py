@@ -3,7 +3,8 @@
 import math
 
 from algorithms.arrays import Floats
-from algorithms.compute.kernel import inlined, kernel
+from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.lanes import Vector, bits, lane, lane_min, load, lowest_bit, select, smaller, spread
 
 # A distance within this factor of a threshold counts as equal to it, so that 0.1 + 0.2 is within 0.3.
 SLACK = 1 + 1e-9
@@ -57,3 +58,21 @@ def dot(one: Floats, other: Floats) -> float:
 def add_multiple(totals: Floats, factor: float, values: Floats) -> None:
     for index in range(len(totals)):
         totals[index] += factor * values[index]
+
+
+@kernel
+def place_of_least(values: Floats) -> int:
+    """The first place of the least value. The length is a multiple of 16."""
+    least, places = load(values, 0, 16), spread(0, 16)
+    for first in range(16, len(values), 16):
+        some = load(values, first, 16)
+        least, places = smaller(some, least), select(some < least, first, places)
+    return first_place(least, places)
+
+
+@helper
+def first_place(least: Vector, starts: Vector) -> int:
+    """From each lane's least value, and the start of the packet that held it."""
+    places = select(least == lane_min(least), starts, 1 << 60)
+    start = lane_min(places)
+    return int(lane(start, 0) + lowest_bit(bits(places == start)))

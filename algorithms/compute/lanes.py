@@ -191,6 +191,11 @@ def lowest_bit(_: Any, word: Any) -> Any:
     )
 
 
+@_primitive()
+def bit_count(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _context, builder, _signature, values: builder.ctpop(*values)
+
+
 def _picking(symbol: str) -> Any:
     def pick(_: Any, left: Any, right: Any) -> Any:
         lanes = _first_lanes(left, right)

@@ -17,7 +17,7 @@ def advice(
     k, clusters = params.get("k"), len(sizes)
     if clusters == 0:
         fix = "lower min_cluster_size, or " if min_size > 1 else ""
-        warnings.append(f"Every row is noise: {fix}{algorithm.fewer_clusters}.")
+        warnings.append(f"Every row is noise: {fix}{algorithm.less_noise or algorithm.fewer_clusters}.")
     elif clusters == 1:
         warnings.append(f"There is only one cluster: {algorithm.more_clusters} for more.")
     if k is not None and clusters < k:

@@ -17,7 +17,7 @@ from algorithms.compute.lanes import Vector, larger, load, root, select, spread,
 from algorithms.compute.threads import map_chunks
 
 PACKET = 16
-LANE_NUMBERS = np.arange(PACKET)
+ABSENT = -1.0
 EARTH_RADIUS_METRES = 6_371_008.8
 
 # The first three have squared Euclidean keys: COSINE and HAVERSINE work on unit vectors.
@@ -120,15 +120,35 @@ def add_gap(metric: Metric, total: Vector, gap: Vector) -> Vector:
 @kernel
 def _other_keys(metric: Metric, packet: Floats, lows: Floats, highs: Floats, box: int) -> Vector:
     """Keys to a box under the rarer metrics. A point is a box whose corners coincide."""
+    if metric.kind == JACCARD:
+        return _jaccard(packet, lows, box)
     total = spread(0.0, PACKET)
-    in_either = spread(0.0, PACKET)
     for feature in range(lows.shape[1]):
         values = load(packet, (feature, 0), PACKET)
         gap = larger(larger(lows[box, feature] - values, values - highs[box, feature]), 0.0)
         total = add_gap(metric, total, gap)
-        if metric.kind == JACCARD:
-            in_either += larger(values, highs[box, feature])
-    return total / larger(in_either, 1.0) if metric.kind == JACCARD else total
+    return total
+
+
+@inlined
+def _jaccard(packet: Floats, points: Floats, row: int) -> Vector:
+    """A point is a set with one item for each feature that is not ABSENT: the feature and its value."""
+    shared = sizes = spread(0.0, PACKET)
+    for feature in range(points.shape[1]):
+        values = load(packet, (feature, 0), PACKET)
+        sizes = select(values != ABSENT, sizes + 1.0, sizes)
+        if points[row, feature] != ABSENT:
+            sizes += 1.0
+            shared = select(values == points[row, feature], shared + 1.0, shared)
+    return (sizes - shared - shared) / larger(sizes - shared, 1.0)
+
+
+def key_of(metric: Metric, distance: float) -> float:
+    """The inverse of `length`."""
+    if metric.kind == HAVERSINE:
+        return (2 * math.sin(min(math.pi / 2, distance / (2 * EARTH_RADIUS_METRES)))) ** 2
+    power = {EUCLIDEAN: 2.0, MINKOWSKI: metric.power}.get(metric.kind, 1.0)
+    return math.pow(min(distance / metric.unit, 1e300 ** (1 / power)), power)
 
 
 @inlined
@@ -161,3 +181,11 @@ def lengths(metric: Metric, keys: Floats) -> Floats:
     converted = np.empty(len(keys))
     map_chunks(_convert, len(keys), 1 << 17, metric, np.ascontiguousarray(keys), converted)
     return converted
+
+
+@kernel
+def lengths_from(space: Space, packets: Floats, row: int, start: int, stop: int, found: Floats) -> None:
+    """One point's distances to the points from `start` to `stop`, rounded out to whole packets."""
+    for first in range(start - start % PACKET, stop, PACKET):
+        keys = keys_to_point(space.metric, packets[first // PACKET], space.points, row)
+        store(found, first, packet_lengths(space.metric, keys, found[first : first + PACKET]))

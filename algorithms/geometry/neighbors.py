@@ -2,6 +2,7 @@
 
 Every point has an integer tag, and every query ignores a range of tags. That one rule finds the nearest other point,
 the nearest earlier point, and the nearest point of another component. Equal keys go to the lower `tree.order`.
+Points may also carry weights, which raise the keys between them.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import helper, inlined, kernel
 from algorithms.compute.lanes import Vector, bits, larger, load, select, smaller, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import PACKET, keys_to_box, keys_to_point, new_packet, put_in_packet
@@ -27,6 +28,18 @@ class Neighbors(NamedTuple):
     keys: Floats
 
 
+class Weighting(NamedTuple):
+    """REACH takes the largest of a key and its ends' weights. WARD multiplies a key by their harmonic mean."""
+
+    kind: int
+    of_point: Floats
+    lowest: Floats  # within each node
+
+
+PLAIN, REACH, WARD = range(3)
+UNWEIGHTED = Weighting(PLAIN, np.empty(0), np.empty(0))
+
+
 class Tags(NamedTuple):
     of_point: Ints
     lowest: Ints  # within each node
@@ -38,6 +51,7 @@ class Search(NamedTuple):
 
     packet: Floats
     ignored: Ints  # the first and the last tag that each query ignores
+    weights: Floats
     keys: Floats
     finds: Longs
     stack: Ints
@@ -47,6 +61,7 @@ def new_search(tree: Tree, count: int, named: int) -> Search:
     return Search(
         new_packet(tree.points),
         np.empty((2, PACKET), np.int32),
+        np.ones(PACKET),
         np.empty((count, PACKET)),
         np.empty((named, PACKET), np.int64),
         np.empty(STACK_SIZE, np.int32),
@@ -60,33 +75,66 @@ def chunk_size(tree: Tree) -> int:
 
 def tag_tree(tree: Tree, of_point: Ints) -> Tags:
     tags = Tags(of_point, np.empty_like(tree.starts), np.empty_like(tree.starts))
-    _tag_nodes(tree, tags)
+    _span_nodes(tree, *tags)
     return tags
 
 
-def nearest_neighbors(tree: Tree, count: int, named: int | None = None) -> Neighbors:
+def weigh_tree(tree: Tree, kind: int, of_point: Floats) -> Weighting:
+    lowest, highest = np.empty((2, len(tree.starts)))
+    _span_nodes(tree, of_point, lowest, highest)
+    return Weighting(kind, of_point, lowest)
+
+
+def nearest_neighbors(
+    tree: Tree, count: int, named: int | None = None, reach: float = np.inf, weighting: Weighting = UNWEIGHTED
+) -> Neighbors:
     """Each point's `count` nearest other points, or all of them if there are fewer. Only the first `named` get
     positions: a key alone costs a quarter as much to keep in order."""
-    positions = np.arange(len(tree.points), dtype=np.int32)
-    return nearest_allowed(tree, min(count, len(positions) - 1), positions, positions, positions, named)
+    own = np.arange(len(tree.points), dtype=np.int32)
+    return nearest_allowed(tree, min(count, len(own) - 1), own, own, own, named, reach, weighting)
 
 
 def nearest_allowed(
-    tree: Tree, count: int, tags: Ints, first_ignored: Ints, last_ignored: Ints, named: int | None = None
+    tree: Tree,
+    count: int,
+    tags: Ints,
+    first_ignored: Ints,
+    last_ignored: Ints,
+    named: int | None = None,
+    reach: float = np.inf,
+    weighting: Weighting = UNWEIGHTED,
 ) -> Neighbors:
-    """Each point's nearest among those whose tags it does not ignore. Missing ones are NOBODY, infinitely far."""
+    """Each point's nearest among those whose tags it does not ignore. Missing ones are NOBODY, at the reach."""
     total, named = len(tree.points), count if named is None else min(named, count)
     found = Neighbors(np.empty((total, named), np.int32), np.empty((total, count)))
     if count:
-        arguments = tree, tag_tree(tree, tags), first_ignored, last_ignored, found
+        arguments = tree, tag_tree(tree, tags), weighting, first_ignored, last_ignored, float(reach), found
         map_chunks(_search_all, total, chunk_size(tree), *arguments, scratch=lambda: new_search(tree, count, named))
     return found
 
 
+@inlined
+def weighted(kind: int, keys: Vector, own: Vector, other: float) -> Vector:
+    if kind == REACH:
+        return larger(larger(keys, own), other)
+    return keys * (own * (2 * other) / (own + other))
+
+
 @helper
-def ask(search: Search, lane: int, tree: Tree, position: int, first_tag: int, last_tag: int, reach: float) -> None:
+def ask(
+    search: Search,
+    lane: int,
+    tree: Tree,
+    weighting: Weighting,
+    position: int,
+    first_tag: int,
+    last_tag: int,
+    reach: float,
+) -> None:
     """Puts a query in a lane. It will find only points whose key is at most `reach`."""
     put_in_packet(search.packet, lane, tree.points, position)
+    if weighting.kind != PLAIN:
+        search.weights[lane] = weighting.of_point[position]
     search.ignored[0, lane], search.ignored[1, lane] = first_tag, last_tag
     for place in range(len(search.keys)):
         search.keys[place, lane] = reach
@@ -100,10 +148,11 @@ def found_position(search: Search, place: int, lane: int) -> int:
 
 
 @kernel
-def search_packet(tree: Tree, tags: Tags, search: Search) -> None:
+def search_packet(tree: Tree, tags: Tags, weighting: Weighting, search: Search) -> None:
     packet, stack, last = search.packet, search.stack, len(search.keys) - 1
     first_ignored, last_ignored = load(search.ignored, (0, 0), PACKET), load(search.ignored, (1, 0), PACKET)
     reach = load(search.keys, (last, 0), PACKET)
+    weights = load(search.weights, 0, PACKET)
     stack[0], height = ROOT, 1
     while height:
         height -= 1
@@ -111,8 +160,12 @@ def search_packet(tree: Tree, tags: Tags, search: Search) -> None:
         wanted = (tags.lowest[node] < first_ignored) | (tags.highest[node] > last_ignored)
         if not bits(wanted):
             continue
-        if node != ROOT and not bits(wanted & (keys_to_box(tree.metric, packet, tree.lows, tree.highs, node) <= reach)):
-            continue
+        if node != ROOT:
+            keys = keys_to_box(tree.metric, packet, tree.lows, tree.highs, node)
+            if weighting.kind != PLAIN:
+                keys = weighted(weighting.kind, keys, weights, weighting.lowest[node])
+            if not bits(wanted & (keys <= reach)):
+                continue
         if not is_leaf(tree, node):
             height = push_children(tree, node, packet, stack, height)
             continue
@@ -120,6 +173,9 @@ def search_packet(tree: Tree, tags: Tags, search: Search) -> None:
             keys = keys_to_point(tree.metric, packet, tree.points, position)
             tag = tags.of_point[position]
             close = (keys <= reach) & ((tag < first_ignored) | (tag > last_ignored))
+            if weighting.kind != PLAIN and bits(close):
+                keys = weighted(weighting.kind, keys, weights, weighting.of_point[position])
+                close &= keys <= reach
             if bits(close):
                 _insert(search, select(close, keys, np.nan), np.int64(tree.order[position]) << 32 | np.int64(position))
                 reach = load(search.keys, (last, 0), PACKET)
@@ -143,13 +199,22 @@ def _insert(search: Search, keys: Vector, find: np.int64) -> None:
 
 @kernel
 def _search_all(
-    start: int, stop: int, tree: Tree, tags: Tags, first_tags: Ints, last_tags: Ints, found: Neighbors, search: Search
+    start: int,
+    stop: int,
+    tree: Tree,
+    tags: Tags,
+    weighting: Weighting,
+    first_tags: Ints,
+    last_tags: Ints,
+    reach: float,
+    found: Neighbors,
+    search: Search,
 ) -> None:
     for first in range(start, stop, PACKET):
         for lane in range(PACKET):
             position = min(first + lane, stop - 1)
-            ask(search, lane, tree, position, first_tags[position], last_tags[position], np.inf)
-        search_packet(tree, tags, search)
+            ask(search, lane, tree, weighting, position, first_tags[position], last_tags[position], reach)
+        search_packet(tree, tags, weighting, search)
         for lane in range(min(PACKET, stop - first)):
             for place in range(len(search.finds)):
                 found.positions[first + lane, place] = found_position(search, place, lane)
@@ -158,13 +223,13 @@ def _search_all(
 
 
 @kernel
-def _tag_nodes(tree: Tree, tags: Tags) -> None:
+def _span_nodes(tree: Tree, of_point: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> None:
     for node in range(len(tree.starts) - 1, 0, -1):
         if is_leaf(tree, node):
-            lowest = highest = tags.of_point[tree.starts[node]]
+            low = high = of_point[tree.starts[node]]
             for position in range(np.uint64(tree.starts[node]), np.uint64(tree.stops[node])):
-                lowest, highest = min(lowest, tags.of_point[position]), max(highest, tags.of_point[position])
-            tags.lowest[node], tags.highest[node] = lowest, highest
+                low, high = min(low, of_point[position]), max(high, of_point[position])
+            lowest[node], highest[node] = low, high
         else:
-            tags.lowest[node] = min(tags.lowest[2 * node], tags.lowest[2 * node + 1])
-            tags.highest[node] = max(tags.highest[2 * node], tags.highest[2 * node + 1])
+            lowest[node] = min(lowest[2 * node], lowest[2 * node + 1])
+            highest[node] = max(highest[2 * node], highest[2 * node + 1])

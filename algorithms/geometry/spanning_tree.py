@@ -17,9 +17,11 @@ from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import PACKET
 from algorithms.geometry.neighbors import (
     NOBODY,
+    UNWEIGHTED,
     Neighbors,
     Search,
     Tags,
+    Weighting,
     ask,
     chunk_size,
     found_position,
@@ -54,7 +56,8 @@ class _Scratch(NamedTuple):
     seen: _Best  # a small hash table from component to the best key in this chunk
 
 
-def spanning_tree(tree: Tree, neighbors: Neighbors) -> Edges:
+def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEIGHTED) -> Edges:
+    """The neighbours must have been found under the same weighting."""
     count = remaining = len(tree.points)
     edges = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1))
     exits = _Exits(singletons(count), np.full(count, NOBODY, np.int32), np.zeros(count))
@@ -72,7 +75,7 @@ def spanning_tree(tree: Tree, neighbors: Neighbors) -> Edges:
             map_chunks(_exits_from_lists, count, 8 * size, neighbors, exits)
             _keep_best(tree, exits, best)
             tags = tag_tree(tree, exits.components)
-            if sum(map_chunks(_exits_from_tree, count, size, tree, tags, exits, best, scratch=scratch)):
+            if sum(map_chunks(_exits_from_tree, count, size, tree, tags, weighting, exits, best, scratch=scratch)):
                 _keep_best(tree, exits, best)
             merged = singletons(remaining)
             _join(exits, best, merged, edges, count - remaining)
@@ -123,7 +126,9 @@ def _reach(best: _Best, seen: _Best, component: int) -> float:
 
 
 @kernel
-def _exits_from_tree(start: int, stop: int, tree: Tree, tags: Tags, exits: _Exits, best: _Best, own: _Scratch) -> int:
+def _exits_from_tree(
+    start: int, stop: int, tree: Tree, tags: Tags, weighting: Weighting, exits: _Exits, best: _Best, own: _Scratch
+) -> int:
     """Searches for the points that might beat their component's best, and gives the number of exits found."""
     search, queries, seen = own
     seen.sources[:] = NOBODY
@@ -140,8 +145,8 @@ def _exits_from_tree(start: int, stop: int, tree: Tree, tags: Tags, exits: _Exit
         for lane in range(PACKET):
             query = queries[min(lane, asked - 1)]
             component = exits.components[query]
-            ask(search, lane, tree, query, component, component, _reach(best, seen, component))
-        search_packet(tree, tags, search)
+            ask(search, lane, tree, weighting, query, component, component, _reach(best, seen, component))
+        search_packet(tree, tags, weighting, search)
         for lane in range(asked):
             query, key = queries[lane], search.keys[0, lane]
             exits.targets[query], exits.keys[query] = found_position(search, 0, lane), key

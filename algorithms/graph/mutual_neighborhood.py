@@ -3,17 +3,16 @@ neighbours. Tied neighbours share a rank, so everything tied with the last neigh
 
 from typing import NamedTuple
 
-import numpy as np
-
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.kernel import helper, kernel
 from algorithms.compute.lanes import bits, lane, load, lowest_bit
 from algorithms.geometry.edges import Edges, add_edge, collect_edges
-from algorithms.geometry.metrics import PACKET, fill_packet, keys_to_box, keys_to_point, new_packet
+from algorithms.geometry.metrics import PACKET, fill_packet, keys_to_point
 from algorithms.geometry.neighbors import Neighbors, chunk_size, nearest_neighbors
+from algorithms.geometry.ranges import Ranges, leaves_within, new_ranges
 from algorithms.geometry.sites import Sites, find_sites
-from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
+from algorithms.geometry.tree import Tree
 from algorithms.graph.proximity import clustering_of
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.graph import MutualNeighborhoodParams
@@ -32,12 +31,10 @@ def build(problem: Problem, params: MutualNeighborhoodParams) -> MutualPairs:
     k = min(params.neighbors, len(tree.points) - 1)
     with progress.step(0.2, 0.7):
         listed = nearest_neighbors(tree, k + 1)  # the extra one shows whether a tie runs past the list
-
-    def scratch() -> tuple[Floats, Floats, Ints]:
-        return new_packet(tree.points), np.empty(PACKET), np.empty(STACK_SIZE, np.int32)
-
     with progress.step(0.7, 1):
-        pairs = collect_edges(_pairs, len(tree.points), chunk_size(tree), k + 4, tree, listed, k, scratch=scratch)
+        pairs = collect_edges(
+            _pairs, len(tree.points), chunk_size(tree), k + 4, tree, listed, k, scratch=lambda: new_ranges(tree)
+        )
     return MutualPairs(sites, pairs.ends, pairs.keys)
 
 
@@ -55,12 +52,9 @@ def _rank(listed: Neighbors, k: int, point: int, key: float) -> int:
 
 
 @kernel
-def _pairs(
-    start: int, stop: int, pairs: Edges, tree: Tree, listed: Neighbors, k: int, scratch: tuple[Floats, Floats, Ints]
-) -> int:
+def _pairs(start: int, stop: int, pairs: Edges, tree: Tree, listed: Neighbors, k: int, ranges: Ranges) -> int:
     """Each mutual pair once, from its earlier point, with its value as the edge's key."""
-    packet, reaches, stack = scratch
-    found = 0
+    reaches, found = ranges.reaches, 0
     for first in range(start, stop if k else start, PACKET):
         reaches[:] = -1.0
         for point in range(first, min(first + PACKET, stop)):
@@ -75,19 +69,12 @@ def _pairs(
 
         # Where a tie runs past the list, search for all that lie as near.
         reach = load(reaches, 0, PACKET)
-        stack[0], height = ROOT, 1 if bits(reach >= 0.0) else 0
-        if height:
-            fill_packet(packet, tree.points, first, stop)
-        while height:
-            height -= 1
-            node = stack[height]
-            if node != ROOT and not bits(keys_to_box(tree.metric, packet, tree.lows, tree.highs, node) <= reach):
-                continue
-            if not is_leaf(tree, node):
-                height = push_children(tree, node, packet, stack, height)
-                continue
-            for other in range(max(first, tree.starts[node]), tree.stops[node]):
-                keys = keys_to_point(tree.metric, packet, tree.points, other)
+        if not bits(reach >= 0.0):
+            continue
+        fill_packet(ranges.packet, tree.points, first, stop)
+        for leaf in ranges.leaves[: leaves_within(tree, ranges)]:
+            for other in range(max(first, tree.starts[leaf]), tree.stops[leaf]):
+                keys = keys_to_point(tree.metric, ranges.packet, tree.points, other)
                 near = bits(keys <= reach)
                 while near:
                     position = lowest_bit(near)

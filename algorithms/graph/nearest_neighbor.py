@@ -40,5 +40,5 @@ def cut(links: Links, params: NearestNeighborParams) -> Clustering:
     if threshold is None:
         copies = len(links.sites.of_point) - len(links.sites.first_points)
         mean, deviation = mean_and_deviation(np.pad(links.lengths, (0, copies)))
-        threshold = mean + 3 * deviation
+        threshold = (mean + 3 * deviation) * params.default_factor
     return clustering_of(links.sites, links.ends, links.lengths <= threshold * SLACK, threshold, lengths=links.lengths)

@@ -1,18 +1,21 @@
 """k-means: Lloyd's iteration from a given start, or from the best of several random ones. O(n k d) an iteration."""
 
-import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.geometry.distinct import require_distinct
 from algorithms.geometry.nearest_center import Tiles, make_tiles
 from algorithms.partitional.lloyd import UNWEIGHTED, Partition, lloyd
 from algorithms.partitional.seeding import kmeans_plus_plus, random_partition, weighted_sample
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.partitional import StartedParams
+
+Improvement = Callable[[Tiles, Floats, list[Partition], Generator], Partition]
 
 
 def build(problem: Problem, params: StartedParams) -> Clustering:
@@ -20,21 +23,28 @@ def build(problem: Problem, params: StartedParams) -> Clustering:
     return clustering_of(partition, resolved=resolved_start(params))
 
 
-def fit(problem: Problem, params: StartedParams) -> Partition:
-    points = problem.space.points
-    require_distinct(points, params.k)
-    tiles = make_tiles(points)
-    if not isinstance(params.init, str):
-        return lloyd(tiles, given_start(problem, params), params.k, params.max_iterations)
-
-    random, sample_size = problem.random(), max(10_000, 40 * params.k)
-    if len(points) <= 2 * sample_size:
-        return _best_of_restarts(tiles, UNWEIGHTED, params, random)
-    with progress.step(0, 0.3):
-        sample, weights = weighted_sample(points, sample_size, random)
-        start = _best_of_restarts(make_tiles(sample), weights, params, random).centers
+def fit(problem: Problem, params: StartedParams, improve: Improvement | None = None) -> Partition:
+    """`improve` may search on from the restarts' partitions, for a better one."""
+    points, random = problem.space.points, problem.random()
+    tiles, sample_size = make_tiles(points), max(10_000, 40 * params.k)
+    given = None if isinstance(params.init, str) else given_start(problem, params)
+    sampled = given is None and len(points) > 2 * sample_size
+    sample, weights = weighted_sample(points, sample_size, random) if sampled else (points, UNWEIGHTED)
+    trial_tiles = make_tiles(sample) if sampled else tiles
+    with progress.step(0, 0.3 if sampled else 1):
+        with progress.step(0, 0.1 if improve else 1):
+            starts = _random_starts(sample, weights, params, random) if given is None else [given]
+            trials = _refined(trial_tiles, weights, starts, params)
+            found = list(trials) if improve else [best_of(trials)]
+        with progress.step(0.1, 1):
+            best = improve(trial_tiles, weights, found, random) if improve else found[0]
     with progress.step(0.3, 1):
-        return lloyd(tiles, start, params.k, params.max_iterations)
+        return lloyd(tiles, best.centers, params.k, params.max_iterations) if sampled else best
+
+
+def best_of(partitions: Iterable[Partition]) -> Partition:
+    # The margin keeps rounding from choosing between partitions that are equally good.
+    return reduce(lambda best, other: other if other.error < best.error * (1 - 1e-9) else best, partitions)
 
 
 def given_start(problem: Problem, params: StartedParams) -> Floats | Ints:
@@ -49,25 +59,30 @@ def resolved_start(params: StartedParams) -> dict[str, Any]:
 
 def clustering_of(partition: Partition, resolved: dict[str, Any]) -> Clustering:
     model = {
-        "squared_error": math.fsum(partition.squared_errors),
+        "squared_error": partition.error,
         "iterations": partition.iterations,
         "converged": partition.converged,
     }
     values = {"squared_error": partition.squared_errors}
-    return Clustering(partition.labels, resolved, model, cluster_values=values, centers=partition.centers)
+    return Clustering(
+        partition.labels, resolved, model, cluster_values=values, cluster_arrays={"centers": partition.centers}
+    )
 
 
-def _best_of_restarts(tiles: Tiles, weights: Floats, params: StartedParams, random: np.random.Generator) -> Partition:
-    k, restarts = params.k, params.restarts
+def _random_starts(
+    points: Floats, weights: Floats, params: StartedParams, random: Generator
+) -> Iterable[Floats | Ints]:
+    if params.init == "random_partition":
+        return (random_partition(len(points), params.k, random) for _ in range(params.restarts))
     with progress.step(0, 0.3):
-        seeds = kmeans_plus_plus(tiles.points, weights, k, restarts, random) if params.init == "kmeans++" else None
-    best, least = None, math.inf
-    for restart in range(restarts):
-        start = random_partition(len(tiles.points), k, random) if seeds is None else seeds[restart]
-        with progress.step(0.3 + 0.7 * restart / restarts, 0.3 + 0.7 * (restart + 1) / restarts):
-            partition = lloyd(tiles, start, k, params.max_iterations, weights)
-        # The margin keeps rounding from choosing between partitions that are equally good.
-        if (error := math.fsum(partition.squared_errors)) < least * (1 - 1e-9):
-            best, least = partition, error
-    assert best is not None
-    return best
+        return list(kmeans_plus_plus(points, weights, params.k, params.restarts, random))
+
+
+def _refined(
+    tiles: Tiles, weights: Floats, starts: Iterable[Floats | Ints], params: StartedParams
+) -> Iterator[Partition]:
+    count = params.restarts if isinstance(params.init, str) else 1
+    for index, start in enumerate(starts):
+        with progress.step(index / count, (index + 1) / count):
+            partition = lloyd(tiles, start, params.k, params.max_iterations, weights)
+        yield partition

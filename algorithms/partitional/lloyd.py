@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.compute.arithmetic import two_sum
+from algorithms.compute.arithmetic import total, two_sum
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import bits, load, lowest_bit
 from algorithms.compute.threads import map_chunks
@@ -30,6 +30,7 @@ class Partition(NamedTuple):
     labels: Ints
     centers: Floats
     squared_errors: Floats  # one a cluster
+    error: float
     iterations: int
     converged: bool
 
@@ -77,7 +78,7 @@ def lloyd(tiles: Tiles, start: Floats | Ints, k: int, max_iterations: int, weigh
 
     errors = np.zeros(k)
     _add_errors(squared_errors(tiles.points, labels, centers.exact), ledger, errors)
-    return Partition(labels[:count], centers.exact, errors, iterations, not moved)
+    return Partition(labels[:count], centers.exact, errors, total(errors), iterations, not moved)
 
 
 def _refill_empty_clusters(points: Floats, centers: Floats, ledger: _Ledger) -> None:

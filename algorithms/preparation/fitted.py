@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from algorithms.arrays import Floats
 from algorithms.geometry.distinct import distinct_rows
+from algorithms.geometry.metrics import ABSENT
 from algorithms.specs.errors import InvalidInput
 from algorithms.specs.recipe import MetricName
 
@@ -40,7 +41,7 @@ class Fitted(BaseModel):
         return self.embed(self.project(self.encode(self.rescale(self.take_logs(values, rows)))), rows)
 
     def take_logs(self, values: Floats, rows: np.ndarray) -> Floats:
-        if values.size and max(np.nanmax(values), -np.nanmin(values)) > _LARGEST:
+        if values.size and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _LARGEST:
             self._refuse(np.abs(values) > _LARGEST, values, rows, "is beyond ±1e100; use a larger unit")
         if not self.logged:
             return values
@@ -55,7 +56,7 @@ class Fitted(BaseModel):
 
     def encode(self, values: Floats) -> Floats:
         """Gives each level of a category a column, unless the metric compares categories as they are."""
-        if not self.levels or self.metric == "hamming":
+        if not self.levels or self.metric in ("hamming", "jaccard"):
             return values
         # Two levels differ in two columns, and Gower's distance counts that as one.
         present = 0.5 if self.metric == "gower" else 1.0
@@ -75,7 +76,8 @@ class Fitted(BaseModel):
         if self.whitening:
             return self.whitening.apply(values)
         if self.metric == "jaccard":
-            return np.where(values != 0, 1.0, 0.0)
+            is_number = [name not in self.levels for name in self.features]
+            return np.where(np.isnan(values) | (values == 0) & is_number, ABSENT, np.where(is_number, 1.0, values))
         if self.metric == "haversine":
             return unit_vectors(values)
         if self.metric == "cosine":

@@ -11,6 +11,7 @@ from algorithms.geometry.metrics import Metric, Space
 from algorithms.preparation.fitted import Fitted
 from algorithms.preparation.matrices import as_distances
 from algorithms.preparation.statistics import add_noise, location_and_scale, principal_components, whitening
+from algorithms.specs.catalog import CATALOG
 from algorithms.specs.errors import InvalidInput, counted, listing
 from algorithms.specs.recipe import Recipe
 from algorithms.specs.table import Column, Table
@@ -40,7 +41,9 @@ class Prepared:
 
 
 def prepare(table: Table, recipe: Recipe) -> Prepared:
-    features = recipe.features or []
+    features, as_items = recipe.features or [], CATALOG[recipe.algorithm].reads_items
+    if as_items:
+        table = {name: as_categories(table[name]) for name in features}
     levels = {name: column.levels for name in features if (column := table[name]).levels is not None}
     fitted = Fitted(features=features, levels=levels, metric=recipe.metric, logged=recipe.preprocess.log)
     values = stacked([table[name] for name in features])
@@ -51,8 +54,17 @@ def prepare(table: Table, recipe: Recipe) -> Prepared:
 
     if recipe.preprocess.missing == "median":
         fitted.fills = [_typical(table[name], name) for name in features]
-    values, rows, warnings = without_missing(values, fitted, recipe.preprocess.missing)
+    policy = "keep" if as_items and recipe.preprocess.missing == "drop" else recipe.preprocess.missing
+    values, rows, warnings = without_missing(values, fitted, policy)
     return Prepared(_fit(values, rows, fitted, recipe), fitted, values, rows, total, warnings)
+
+
+def as_categories(column: Column) -> Column:
+    if column.levels is not None:
+        return column
+    levels, codes = np.unique(column.values, return_inverse=True)
+    names = [f"{level:.15g}" for level in levels[~np.isnan(levels)].tolist()]
+    return Column(np.where(column.missing(), -1, codes).astype(np.int32), names)
 
 
 def stacked(columns: list[Column]) -> Floats:
@@ -70,7 +82,7 @@ def without_missing(values: Floats, fitted: Fitted, policy: str) -> tuple[Floats
     """The rows that can be clustered, their row numbers, and a warning if anything was missing."""
     rows = np.arange(len(values), dtype=np.int32)
     gaps = np.isnan(values)
-    if not gaps.any():
+    if policy == "keep" or not gaps.any():
         return values, rows, []
     incomplete = gaps.any(axis=1)
     row, column = divmod(int(gaps.argmax()), gaps.shape[1])
@@ -105,7 +117,7 @@ def _fit(values: Floats, rows: Ints, fitted: Fitted, recipe: Recipe) -> Space:
     preprocess = recipe.preprocess
     is_number = np.array([name not in fitted.levels for name in fitted.features])
     wide = [name for name, levels in fitted.levels.items() if len(levels) > _MOST_LEVELS]
-    if wide and recipe.metric != "hamming":
+    if wide and recipe.metric not in ("hamming", "jaccard"):
         raise InvalidInput(
             f"{listing(wide)}: more than {_MOST_LEVELS:,} different values are too many for a category; "
             "leave it out, or use the hamming metric",

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from algorithms.specs.errors import Strict
 from algorithms.specs.recipe import MetricName
@@ -15,6 +15,8 @@ ANY_METRIC: tuple[MetricName, ...] = get_args(MetricName)
 EUCLIDEAN_METRICS: tuple[MetricName, ...] = ("euclidean", "mahalanobis")
 ALL_INVARIANCES: tuple[Invariance, ...] = get_args(Invariance)
 
+Iterations = Annotated[int, Field(ge=1, le=10**6)]
+NeighborCount = Annotated[int, Field(ge=1, le=1000)]
 Count = Annotated[int, Field(ge=1, le=10**8)]
 Positive = Annotated[float, Field(gt=0, le=1e200)]
 NonNegative = Annotated[float, Field(ge=0, le=1e200)]
@@ -33,6 +35,10 @@ class Estimate(NamedTuple):
 
 
 class Params(Strict):
+    def euclidean_only(self) -> str | None:
+        """Names the choice among these parameters, if any, that is defined only for Euclidean distances."""
+        return None
+
     def check(self, shape: Shape) -> None:
         """Refuses what the size of the data alone rules out."""
 
@@ -40,6 +46,24 @@ class Params(Strict):
 class WithK(Params):
     k: Count
     """The number of clusters."""
+
+
+class TreeCut(Params):
+    k: Count | None = None
+    """The number of clusters. Give this or `threshold`."""
+    threshold: NonNegative | None = None
+    """Merging stops at the first merge above this height."""
+
+    @model_validator(mode="after")
+    def _one_way_to_cut(self) -> Self:
+        if (self.k is None) == (self.threshold is None):
+            raise ValueError("give either k or threshold")
+        return self
+
+
+class ScaledDefault(Params):
+    default_factor: Annotated[float, Field(ge=1e-6, le=1e6)] = 1
+    """Multiplies the default that comes from the data, so that one sweep suits data of any scale."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +86,12 @@ class Algorithm:
     sweep: dict[str, list[Any]] = field(default_factory=lambda: {"k": list(range(2, 11))})
     more_clusters: str = "raise params.k"
     fewer_clusters: str = "lower params.k"
+    less_noise: str | None = None  # if that is not the way to fewer clusters
     refuse: Callable[[Shape], None] = lambda _: None  # raises for prepared data of a shape that is hopeless
+    reads_items: bool = False  # every feature is a category, a missing cell is no item, and the metric is Jaccard's
     needs_euclidean_matrix: bool = False
     lighter: str = "kmeans"  # what to suggest when this one would not fit in memory
 
     @property
     def needs_k(self) -> bool:
-        return "k" in self.params.model_fields and self.params.model_fields["k"].is_required()
+        return issubclass(self.params, WithK | TreeCut)

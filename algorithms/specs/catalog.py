@@ -1,9 +1,13 @@
 from algorithms.specs.algorithm import Algorithm
+from algorithms.specs.density import DENSITY
 from algorithms.specs.errors import InvalidInput, listing
 from algorithms.specs.graph import GRAPH
+from algorithms.specs.hierarchical import HIERARCHICAL
 from algorithms.specs.partitional import PARTITIONAL
 
-CATALOG = {entry.name: entry for entry in sorted([*GRAPH, *PARTITIONAL], key=lambda entry: entry.name)}
+CATALOG = {
+    entry.name: entry for entry in sorted([*GRAPH, *PARTITIONAL, *HIERARCHICAL, *DENSITY], key=lambda entry: entry.name)
+}
 
 
 def find_algorithm(name: str) -> Algorithm:

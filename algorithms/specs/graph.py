@@ -4,10 +4,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Estimate, NonNegative, Params, Positive, Shape
+from algorithms.specs.algorithm import (
+    EUCLIDEAN_METRICS,
+    Algorithm,
+    Estimate,
+    NeighborCount,
+    NonNegative,
+    Params,
+    Positive,
+    ScaledDefault,
+    Shape,
+)
 from algorithms.specs.errors import InvalidInput
 
-NeighborCount = Annotated[int, Field(ge=1, le=1000)]
 Cut = Literal["zahn", "urquhart", "local", "length"]
 
 _MOST_SIMPLICES = 1e7
@@ -27,7 +36,7 @@ class GraphParams(Params):
     """For `zahn`: the standard deviations by which an edge must exceed their mean."""
 
 
-class NearestNeighborParams(Params):
+class NearestNeighborParams(ScaledDefault):
     threshold: NonNegative | None = None
     """A row farther than this from every earlier row opens a cluster. By default, the mean of those distances plus
     three standard deviations."""
@@ -40,7 +49,7 @@ class MutualNeighborhoodParams(Params):
     """The largest sum of two ranks that joins a pair. By default twice `neighbors`, which joins every mutual pair."""
 
 
-class SupportVectorParams(Params):
+class SupportVectorParams(ScaledDefault):
     q: Positive | None = None
     """The kernel is exp(−q d²). By default 0.5 / r², where r is the median distance to the √n-th neighbour, or to
     the (n / 100)-th if that is farther."""
@@ -57,7 +66,7 @@ def search_flops(shape: Shape) -> float:
 
 
 def neighbor_search(shape: Shape, params: Params) -> Estimate:
-    listed = max(10, getattr(params, "neighbors", 10))
+    listed = max(10, getattr(params, "neighbors", 0), getattr(params, "min_samples", 0))
     return Estimate(2 * search_flops(shape), shape.rows * (24 * shape.features + 140 + 16 * listed))
 
 
@@ -106,7 +115,7 @@ def _support_vectors(shape: Shape, params: SupportVectorParams) -> Estimate:
 
 _BY_THRESHOLD: dict[str, Any] = {
     "family": "graph",
-    "cut_params": ("threshold",),
+    "cut_params": ("threshold", "default_factor"),
     "more_clusters": "lower params.threshold",
     "fewer_clusters": "raise params.threshold",
 }
@@ -127,7 +136,7 @@ GRAPH = [
         params=NearestNeighborParams,
         estimate=neighbor_search,
         invariances=("unit", "offset"),
-        sweep={"threshold": [None]},
+        sweep={"default_factor": [0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0, 4.0]},
         **_BY_THRESHOLD,
     ),
     Algorithm(
@@ -199,7 +208,7 @@ GRAPH = [
         cut_params=("outliers",),
         metrics=EUCLIDEAN_METRICS,
         takes_matrices=False,
-        sweep={"q": [None]},
+        sweep={"default_factor": [0.25, 0.5, 1.0, 2.0, 4.0]},
         more_clusters="raise params.q",
         fewer_clusters="lower params.q",
     ),

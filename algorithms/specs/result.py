@@ -8,6 +8,7 @@ from algorithms.specs.recipe import MetricName, Preprocess
 
 NOISE = -1
 DROPPED = -2  # in the stored array; JSON has null
+COPHENETIC_ROWS = 3000  # the most for which that matrix is served
 
 
 class Documented(BaseModel):

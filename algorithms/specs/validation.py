@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from algorithms.specs.algorithm import Algorithm, Shape
+from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Shape
 from algorithms.specs.catalog import CATALOG, find_algorithm
 from algorithms.specs.errors import InvalidInput, counted, listing
 from algorithms.specs.recipe import Preprocess, Recipe
@@ -17,7 +17,11 @@ def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_lim
     recipe = _with_stored_names(recipe, columns)
     features = recipe.features or []
     _check_truth(recipe, rows)
+    if algorithm.reads_items and recipe.metric == "euclidean":  # the default, which stands for no choice
+        recipe = recipe.model_copy(update={"metric": "jaccard"})
     _check_pairing(recipe, algorithm)
+    if (choice := params.euclidean_only()) and recipe.metric not in EUCLIDEAN_METRICS:
+        raise InvalidInput(f"{choice} is defined for {listing(EUCLIDEAN_METRICS)}, not for {recipe.metric}", "metric")
     if recipe.kind == "table":
         _check_features(recipe, {column.name: column for column in columns})
     elif recipe.metric != "euclidean" or recipe.preprocess != Preprocess() or len(features) != rows:

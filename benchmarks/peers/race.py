@@ -28,7 +28,7 @@ class Race:
     target: float | None = 2
     groups: int = 20
     fields: dict[str, Any] = field(default_factory=dict)
-    shape_data: Callable[[Floats], Floats] = lambda points: points
+    shape_data: Callable[[Floats], Any] = lambda points: points
 
 
 def same_labels(least: float = 1) -> Callable[[Outcome, Any], tuple[bool, str]]:
@@ -45,3 +45,17 @@ def same_figure(name: str, tolerance: float = 1e-9) -> Callable[[Outcome, Any], 
         return gap <= tolerance, f"same {name}" if gap < 1e-9 else f"{name} within {gap:.0e}"
 
     return check
+
+
+def at_least_as_good(name: str, tolerance: float) -> Callable[[Outcome, Any], tuple[bool, str]]:
+    """For random methods, and a figure that is better when lower."""
+
+    def check(outcome: Outcome, theirs: Any) -> tuple[bool, str]:
+        ratio = outcome.summary.model[name] / theirs
+        return ratio <= 1 + tolerance, f"kume's {name} is {ratio:.3f} of it"
+
+    return check
+
+
+def not_comparable(reason: str) -> Callable[[Outcome, Any], tuple[bool, str]]:
+    return lambda *_: (True, f"answers not compared: {reason}")

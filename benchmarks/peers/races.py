@@ -5,12 +5,12 @@ from functools import partial
 
 from algorithms.report import Outcome
 from benchmarks.data import blobs, size_name
-from benchmarks.peers import graph, partitional
+from benchmarks.peers import density, graph, hierarchical, partitional
 from benchmarks.peers.race import Race
 from benchmarks.report import Line, Options, Section, best_of, timed
 from tests.support.jobs import run
 
-RACES = [*partitional.RACES, *graph.RACES]
+RACES = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES]
 
 
 def _lines(options: Options) -> Iterator[Line]:

@@ -1,6 +1,7 @@
 import asyncio
 from typing import Any
 
+import numpy as np
 from fastapi import APIRouter, Response
 from sqlalchemy import Row
 
@@ -45,9 +46,25 @@ async def read_array(job_id: str, name: str, kume: Kume, wait: Wait = 0) -> Resp
         raise Problem(404, f"this result has no array {stem!r}; it has: {listing(job.summary['arrays'])}")
 
     def answer() -> Response:
-        file = jobs.read_array_file(kume.database, job, stem)
+        if stem == "cophenetic":
+            file = bytearray().join(
+                npy.encode(_cophenetic(jobs.read_arrays(kume.database, job, ["linkage"])["linkage"]))
+            )
+        else:
+            file = jobs.read_array_file(kume.database, job, stem)
         if name != stem:
             return Response(memoryview(file), media_type="application/octet-stream")
         return json_response(labels_view(npy.decode(file)) if name == "labels" else npy.decode(file))
 
     return await asyncio.to_thread(answer)
+
+
+def _cophenetic(linkage: np.ndarray) -> np.ndarray:
+    """The height at which each pair first joins. It is too large to store for every job, and quick to work out."""
+    count = len(linkage) + 1
+    heights, members = np.zeros((count, count)), {leaf: [leaf] for leaf in range(count)}
+    for node, (one, other, height, _) in enumerate(linkage.tolist(), count):
+        left, right = members.pop(int(one)), members.pop(int(other))
+        heights[np.ix_(left, right)] = heights[np.ix_(right, left)] = height
+        members[node] = left + right
+    return heights

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from algorithms.compute import progress
-from algorithms.specs.algorithm import Shape
+from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Shape
 from algorithms.specs.catalog import CATALOG
 from algorithms.specs.errors import InvalidInput
 from tests.support.data import groups
@@ -19,9 +19,15 @@ pytestmark = pytest.mark.parametrize("entry", CATALOG.values(), ids=CATALOG)
 POINTS = np.round(groups(240, apart=5)[0] + 10, 1)
 
 
+def positive(rows, **options):
+    return groups(rows, **options)[0] + 10
+
+
 def outcome(entry, points, k=3, **fields):
-    fields.setdefault("metric", entry.metrics[0])
-    return run(entry.name, points, {"k": k} if entry.needs_k else {}, **fields)
+    params = {"k": k} if entry.needs_k else {}
+    if "linkage" in entry.params.model_fields and fields.get("metric", "euclidean") not in EUCLIDEAN_METRICS:
+        params["linkage"] = "average"
+    return run(entry.name, points, params, **fields)
 
 
 def labels(entry, points, **fields):
@@ -37,7 +43,7 @@ def test_labels_each_row_by_first_appearance_and_leaves_the_input_alone(entry):
     found, summary = result.arrays["labels"], result.summary
     assert found.tolist() == canonical(found) and len(found) == len(points)
     assert summary.n_clusters == found.max() + 1 and summary.n_noise == (found == -1).sum()
-    assert np.flatnonzero(found == -2).tolist() == [7]
+    assert np.flatnonzero(found == -2).tolist() == ([] if entry.reads_items else [7])
     np.testing.assert_array_equal(points, before)
     json.dumps(summary.model_dump(), allow_nan=False)
     assert heard and max(heard) <= 1 + 1e-9
@@ -46,7 +52,7 @@ def test_labels_each_row_by_first_appearance_and_leaves_the_input_alone(entry):
 
 def test_threads_change_neither_labels_nor_flops(entry):
     fits = [rows for rows in (1500, 6000, 40_000) if entry.estimate(*_sized(entry, rows)).flops < 1e9]
-    points = groups(max(fits, default=700), apart=3)[0]
+    points = positive(max(fits, default=700), apart=3)
     one, two = (outcome(entry, points, threads=threads) for threads in (1, 2))
     np.testing.assert_array_equal(one.arrays["labels"], two.arrays["labels"])
     assert one.summary.cost.flops == two.summary.cost.flops
@@ -57,7 +63,7 @@ def _sized(entry, rows):
 
 
 def test_cost_repeats_and_grows_with_the_rows(entry):
-    small, again, large = (outcome(entry, groups(rows)[0]).summary.cost for rows in (100, 100, 800))
+    small, again, large = (outcome(entry, positive(rows)).summary.cost for rows in (100, 100, 800))
     assert 0 < small.flops == again.flops < large.flops
     assert small.peak_memory_bytes == pytest.approx(again.peak_memory_bytes, rel=0.05, abs=16_384)
 
@@ -103,7 +109,7 @@ def test_k_above_the_distinct_rows_is_refused(entry):
     params = {"k": 4}
     expected = "3 distinct rows" if "k" in entry.params.model_fields else "unknown name 'k'"
     with pytest.raises(InvalidInput, match=expected):
-        run(entry.name, [0, 5, 9] * 4, params, metric=entry.metrics[0])
+        run(entry.name, [0, 5, 9] * 4, params)
 
 
 def test_a_matrix_gives_what_its_points_give_or_is_refused(entry):
@@ -121,7 +127,7 @@ def test_a_matrix_gives_what_its_points_give_or_is_refused(entry):
 def test_each_listed_metric_runs_and_any_other_is_refused(entry):
     for metric in CATALOG["mst"].metrics:
         fields = {"metric": metric, "minkowski_p": 3 if metric == "minkowski" else None}
-        if metric in entry.metrics:
+        if metric in (*entry.metrics, "euclidean"):
             assert len(labels(entry, POINTS[:80], k=1 if metric == "jaccard" else 3, **fields)) == 80
         else:
             with pytest.raises(InvalidInput, match=f"these take {metric}"):

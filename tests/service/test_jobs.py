@@ -140,3 +140,17 @@ def test_a_finished_job_ignores_cancel_and_can_be_deleted(kume):
     assert kume.http.post(f"/jobs/{job_id}/cancel").json()["status"] == "succeeded"
     assert [kume.http.delete(f"/jobs/{job_id}").status_code for _ in range(2)] == [204, 404]
     assert kume.http.get(f"/jobs/{job_id}/result").status_code == 404
+
+
+def test_trees_and_memberships_are_served(kume):
+    job_id = kume.result(algorithm="agglomerative", params={"k": 2, "linkage": "single"}, data=[0, 1, 5])["job_id"]
+    assert kume.http.get(f"/jobs/{job_id}/arrays/linkage").json() == [[0, 1, 1, 2], [2, 3, 4, 3]]
+    assert kume.http.get(f"/jobs/{job_id}/arrays/cophenetic").json() == [[0, 1, 4], [1, 0, 4], [4, 4, 0]]
+    job_id = kume.result(algorithm="fuzzy_cmeans", params={"k": 2}, data=[9, None, 1])["job_id"]
+    assert kume.http.get(f"/jobs/{job_id}/arrays/memberships").json() == [[1, 0], [None, None], [0, 1]]
+
+
+def test_a_job_too_large_for_memory_is_refused_at_once(kume):
+    response = kume.http.post("/jobs", json={"algorithm": "pam", "params": {"k": 2}, "data": list(range(500_000))})
+    assert response.status_code == 422
+    assert all(word in response.json()["detail"] for word in ("2,000", "KUME_JOB_MEMORY_LIMIT", "clara"))

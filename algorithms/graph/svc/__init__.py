@@ -43,7 +43,7 @@ def build(problem: Problem, params: SupportVectorParams) -> Contours:
     with progress.step(0, 0.02):
         sites = find_sites(problem.space)
         tree, area = sites.tree, sites.tree.metric.unit**2
-        q = _default_q(tree) if params.q is None else min(params.q * area, 1e300)
+        q = _default_q(tree) * params.default_factor if params.q is None else min(params.q * area, 1e300)
     # Copies of a row are one site, with all their allowances.
     caps = cluster_sizes(sites.of_point, len(tree.points)) / (len(sites.of_point) * params.outlier_fraction)
     with progress.step(0.02, 0.7):

@@ -13,17 +13,14 @@ import numpy as np
 
 from algorithms.arrays import Floats, Longs
 from algorithms.compute import progress
-from algorithms.compute.arithmetic import dot, total
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.arithmetic import dot, first_place, total
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import (
-    Vector,
-    bits,
     exponential,
     lane,
     lane_min,
     larger,
     load,
-    lowest_bit,
     select,
     smaller,
     spread,
@@ -166,7 +163,7 @@ def _update_and_choose_taker(
         lower = (held < load(caps, first, PACKET)) & (updated < lowest)
         lowest, places = select(lower, updated, lowest), select(lower, first, places)
         negated_highest = smaller(select(held > 0.0, 0.0 - updated, np.inf), negated_highest)
-    return _place_of_least(lowest, places), -lane(lane_min(negated_highest), 0) - lane(lane_min(lowest), 0)
+    return first_place(lowest, places), -lane(lane_min(negated_highest), 0) - lane(lane_min(lowest), 0)
 
 
 @inlined
@@ -177,10 +174,4 @@ def _choose_giver(matrix: Floats, weights: Floats, values: Floats, taker: int) -
         change = excess * excess / smaller(load(matrix, (taker, first), PACKET) - 1.0, -1e-15)
         better = (load(weights, first, PACKET) > 0.0) & (change < best)
         best, places = select(better, change, best), select(better, first, places)
-    return _place_of_least(best, places)
-
-
-@helper
-def _place_of_least(values: Vector, places: Vector) -> int:
-    position = lowest_bit(bits(values == lane_min(values)))
-    return int(lane(places, position) + position)
+    return first_place(best, places)

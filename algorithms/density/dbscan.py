@@ -1,0 +1,93 @@
+"""DBSCAN (Ester, Kriegel, Sander and Xu 1996), without ever listing a whole neighbourhood.
+
+Short neighbour lists tell the cores and join most of them. Then each core looks for the nearest core of another
+group, until none is within eps. A border row goes to its nearest core, so the order of rows changes nothing.
+"""
+
+import numpy as np
+
+from algorithms.arrays import Flags, Ints
+from algorithms.compute import progress
+from algorithms.compute.arithmetic import SLACK
+from algorithms.compute.kernel import kernel
+from algorithms.density.cores import core_keys
+from algorithms.geometry.centers import cluster_sizes
+from algorithms.geometry.metrics import key_of, lengths
+from algorithms.geometry.neighbors import NOBODY, REACH, Neighbors, nearest_allowed, nearest_neighbors, weigh_tree
+from algorithms.geometry.sites import find_sites
+from algorithms.geometry.tree import Tree
+from algorithms.geometry.union_find import number_sets, singletons, unite
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.density import DbscanParams
+from algorithms.specs.result import NOISE
+
+_CORE_SHARE = 0.9
+
+
+def build(problem: Problem, params: DbscanParams) -> Clustering:
+    with progress.step(0, 0.2):
+        sites = find_sites(problem.space)
+    tree, eps = sites.tree, params.eps
+    with progress.step(0.2, 0.7):
+        reach = np.inf if eps is None else key_of(tree.metric, eps * SLACK)
+        listed = nearest_neighbors(tree, max(params.min_samples - 1, 6), reach=reach)
+    keys = core_keys(listed, cluster_sizes(sites.of_point, len(tree.points)), params.min_samples)
+    if eps is None:
+        of_rows = keys[sites.of_point]
+        typical = np.quantile(of_rows, _CORE_SHARE, method="lower") if np.isfinite(keys).all() else 0.0
+        # Where copies alone make the cores, any radius short of the next point will do.
+        key = typical or (listed.keys[:, 0].min() / 4 if len(keys) > 1 else 0) or 1.0
+        eps = float(lengths(tree.metric, np.array([key]))[0]) * params.default_factor
+        reach = key_of(tree.metric, eps * SLACK)
+    is_core = keys <= reach
+    with progress.step(0.7, 1):
+        labels = _join_cores(tree, listed, is_core, reach)
+    _place_borders(listed, is_core, reach, labels)
+    core_rows = np.flatnonzero(is_core[sites.of_point])
+    return Clustering(
+        labels[sites.of_point], {"eps": eps}, {"core_rows": len(core_rows)}, point_indices={"core_rows": core_rows}
+    )
+
+
+def _join_cores(tree: Tree, listed: Neighbors, is_core: Flags, reach: float) -> Ints:
+    parents, count = singletons(len(is_core)), len(is_core)
+    looking = is_core.copy()
+    only_cores = weigh_tree(tree, REACH, np.where(is_core, 0, np.inf))
+    while True:
+        _unite_listed(listed, is_core, reach, parents, looking)
+        groups = parents.copy()
+        number_sets(groups)
+        if not looking.any():
+            return groups
+        # A core that has nothing left to find ignores every group.
+        first, last = np.where(looking, groups, 0), np.where(looking, groups, count)
+        listed = nearest_allowed(tree, 1, groups, first, last, reach=reach, weighting=only_cores)
+
+
+@kernel
+def _unite_listed(listed: Neighbors, is_core: Flags, reach: float, parents: Ints, looking: Flags) -> None:
+    """A core keeps looking only if its list was full."""
+    width = listed.positions.shape[1]
+    for site in range(len(parents)):
+        if looking[site]:
+            for place in range(width):
+                other = listed.positions[site, place]
+                if other == NOBODY or listed.keys[site, place] > reach:
+                    looking[site] = False
+                    break
+                if is_core[other] and parents[site] != parents[other]:
+                    unite(parents, site, other)
+            looking[site] &= width > 0
+
+
+@kernel
+def _place_borders(listed: Neighbors, is_core: Flags, reach: float, labels: Ints) -> None:
+    """A site that is no core has so few neighbours that its list holds them all."""
+    for site in range(len(labels)):
+        if not is_core[site]:
+            labels[site] = NOISE
+            for place in range(listed.positions.shape[1]):
+                other = listed.positions[site, place]
+                if other != NOBODY and listed.keys[site, place] <= reach and is_core[other]:
+                    labels[site] = labels[other]
+                    break

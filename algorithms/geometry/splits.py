@@ -1,0 +1,124 @@
+"""Grows a tree of one-feature splits, best first, to lower the squared error of some targets.
+
+With the features as the targets, that is monothetic clustering; with one-hot labels, a Gini classification tree.
+"""
+
+import heapq
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Flags, Floats, Ints
+from algorithms.compute import progress
+from algorithms.compute.kernel import kernel
+from algorithms.compute.threads import map_chunks
+
+
+class Split(NamedTuple):
+    """Rows of `leaf` whose feature is above the threshold move to a new leaf: split i makes leaf i + 1."""
+
+    leaf: int
+    feature: int
+    threshold: float
+    gain: float
+
+
+def grow_splits(
+    features: Floats, targets: Floats, leaves: int, choose: Callable[[Ints], int] | None = None, least_gain: float = -1
+) -> list[Split]:
+    """`choose` may pick the feature for a leaf's rows."""
+    columns = np.ascontiguousarray(features.T)
+    orders = np.empty(columns.shape, np.int32)  # each leaf is one span, sorted by each feature
+
+    def sort(start: int, stop: int) -> None:
+        orders[start:stop] = np.argsort(columns[start:stop], axis=1)
+
+    map_chunks(sort, len(columns), max(1, (1 << 15) // len(features)), quietly=True)
+    gains, sizes = np.empty(len(columns)), np.empty(len(columns), np.int32)
+    goes_left = np.empty(len(features), np.bool_)
+    waiting: list[tuple[float, int, int, int, int, int]] = []
+
+    def consider(leaf: int, start: int, stop: int) -> None:
+        arguments = columns, orders, targets, start, stop, gains, sizes
+        together = max(1, (1 << 16) // ((stop - start) * targets.shape[1]))
+        map_chunks(
+            _best_cuts,
+            len(columns),
+            together,
+            *arguments,
+            scratch=lambda: np.empty((2, targets.shape[1])),
+            quietly=True,
+        )
+        feature = choose(orders[0, start:stop]) if choose else int((gains >= gains.max() * (1 - 1e-9)).argmax())
+        if sizes[feature] and gains[feature] > least_gain:
+            heapq.heappush(waiting, (-gains[feature], leaf, feature, start, start + int(sizes[feature]), stop))
+
+    splits: list[Split] = []
+    consider(0, 0, len(features))
+    while waiting and len(splits) + 1 < leaves:
+        loss, leaf, feature, start, middle, stop = heapq.heappop(waiting)
+        below, above = columns[feature, orders[feature, middle - 1 : middle + 1]].tolist()
+        splits.append(Split(leaf, feature, (below + above) / 2 if (below + above) / 2 < above else below, -float(loss)))
+        if len(splits) + 1 < leaves:
+            goes_left[orders[feature, start:middle]], goes_left[orders[feature, middle:stop]] = True, False
+            _partition(orders, goes_left, start, stop, np.empty(stop - start, np.int32))
+            consider(leaf, start, middle)
+            consider(len(splits), middle, stop)
+        progress.report((len(splits) + 1) / leaves)
+    return splits
+
+
+def leaves_of(features: Floats, splits: Floats) -> Ints:
+    """Each row's leaf, under splits given as an array."""
+    leaves = np.zeros(len(features), np.int32)
+    for index, (leaf, feature, threshold, _) in enumerate(splits.tolist()):
+        leaves[(leaves == leaf) & (features[:, int(feature)] > threshold)] = index + 1
+    return leaves
+
+
+@kernel
+def _best_cuts(
+    first: int,
+    last: int,
+    columns: Floats,
+    orders: Ints,
+    targets: Floats,
+    start: int,
+    stop: int,
+    gains: Floats,
+    sizes: Ints,
+    sums: Floats,
+) -> None:
+    """For each feature, the best gain and the rows on its left; no rows if the feature is constant."""
+    count, means, left = stop - start, sums[0], sums[1]
+    means[:] = 0.0
+    anchor = targets[orders[0, start]]  # taken from every row, so that an offset costs no precision
+    for row in orders[0, start:stop]:
+        for target in range(len(means)):
+            means[target] += (targets[row, target] - anchor[target]) / count
+    for feature in range(first, last):
+        left[:] = 0.0
+        order, gains[feature], sizes[feature] = orders[feature, start:stop], 0.0, 0
+        for size in range(1, count):
+            squares, row = 0.0, np.uint32(order[size - 1])
+            for target in range(len(means)):
+                left[target] += targets[row, target] - anchor[target] - means[target]
+                squares += left[target] * left[target]
+            gain = squares * count / (size * (count - size))
+            if (gain > gains[feature] * (1 + 1e-9) or not sizes[feature]) and columns[feature, row] < columns[
+                feature, order[size]
+            ]:
+                gains[feature], sizes[feature] = gain, size
+
+
+@kernel
+def _partition(orders: Ints, goes_left: Flags, start: int, stop: int, spare: Ints) -> None:
+    for order in orders:
+        left, right = start, 0
+        for index in range(start, stop):
+            row = order[index]
+            order[left], spare[right] = row, row
+            left, right = left + goes_left[row], right + (not goes_left[row])
+        for index in range(right):
+            order[left + index] = spare[index]

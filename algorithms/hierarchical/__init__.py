@@ -1,0 +1,1 @@
+"""Methods that merge or split clusters, one step at a time."""

@@ -1,0 +1,208 @@
+"""BIRCH (Zhang, Ramakrishnan and Livny 1996). An entry holds its count, mean and squared error: the paper's sums of
+squares lose everything to a large offset."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute import progress
+from algorithms.compute.arithmetic import SLACK, first_place, total
+from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.lanes import lane, lane_min, select, smaller, spread
+from algorithms.geometry.centers import cluster_means, squared_errors
+from algorithms.geometry.decimals import on_integers
+from algorithms.geometry.metrics import PACKET, Space, squared_distances
+from algorithms.geometry.nearest_center import make_tiles, nearest_centers
+from algorithms.geometry.union_find import singletons
+from algorithms.hierarchical.hierarchy import cut
+from algorithms.hierarchical.ward import ward
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.algorithm import TreeCut
+from algorithms.specs.hierarchical import BirchParams
+
+_LEAF = -1
+_DEEPEST = 4096
+_ROOT, _NODES, _DEPTH = range(3)
+
+
+class _Tree(NamedTuple):
+    means: Floats  # (node, packet, feature, lane); infinite in an unused lane
+    counts: Ints  # (node, entry)
+    errors: Floats
+    children: Ints
+    widths: Ints  # the entries in each node
+    state: Ints
+
+
+def build(problem: Problem, params: BirchParams) -> Clustering:
+    space = on_integers(problem.space)
+    origin = space.points[0]
+    points, unit = space.points - origin, space.metric.unit
+    threshold = (
+        _default_threshold(points) * params.default_factor if params.threshold is None else params.threshold / unit
+    )
+    with progress.step(0, 0.6):
+        centers = _subclusters(points, threshold, params.branching)
+        for _ in range(60 if params.threshold is None and params.k else 0):
+            if len(centers) >= (params.k or 0):
+                break
+            threshold /= 2
+            centers = _subclusters(points, threshold, params.branching)
+    with progress.step(0.6, 0.7):
+        groups = cut(ward(Space(centers)), TreeCut(k=params.k)).labels if params.k else singletons(len(centers))
+    with progress.step(0.7, 1):
+        labels = groups[nearest_centers(make_tiles(points), centers)]
+    return Clustering(
+        labels,
+        resolved={"threshold": threshold * unit} if params.threshold is None else {},
+        model={"subclusters": len(centers)},
+        arrays={"subcluster_centers": (centers + origin) * unit},
+        label_arrays={"subcluster_labels": groups},
+    )
+
+
+def _default_threshold(points: Floats) -> float:
+    together = np.zeros(len(points), np.int32)
+    return math.sqrt(total(squared_errors(points, together, cluster_means(points, together, 1))) / len(points)) / 4 or 1
+
+
+def _subclusters(points: Floats, threshold: float, branching: int) -> Floats:
+    count, features = points.shape
+    packets = branching // PACKET + 1  # room for one entry too many
+    nodes = np.full((16, packets, features, PACKET), np.inf)
+    entries = (len(nodes), packets * PACKET)
+    tables = np.zeros(entries, np.int32), np.zeros(entries), np.full(entries, _LEAF, np.int32)
+    tree = _Tree(nodes, *tables, np.zeros(len(nodes), np.int32), np.array([0, 1, 1], np.int32))
+    path, row = np.empty((_DEEPEST, 2), np.int32), 0
+    limit = min(threshold, 1e150) ** 2 * SLACK
+    while row < count:
+        row = _insert_rows(
+            row, min(count, row + (1 << 16)), points, tree, limit, branching, path, np.empty((2, features))
+        )
+        if _is_full(tree):
+            fillers = (np.inf, 0, 0, _LEAF, 0)
+            doubled = (
+                np.concatenate([part, np.full_like(part, filler)]) for part, filler in zip(tree, fillers, strict=False)
+            )
+            tree = _Tree._make([*doubled, tree.state])
+        progress.report(row / count)
+    in_leaves = (tree.children == _LEAF) & (np.arange(entries[1]) < tree.widths[:, None])
+    return np.ascontiguousarray(tree.means.transpose(0, 1, 3, 2).reshape(*in_leaves.shape, features)[in_leaves])
+
+
+@kernel
+def _is_full(tree: _Tree) -> bool:
+    """Whether one more row might need more nodes than there are."""
+    return bool(tree.state[_NODES] + tree.state[_DEPTH] + 1 > len(tree.widths))
+
+
+@kernel
+def _insert_rows(
+    start: int, stop: int, points: Floats, tree: _Tree, limit: float, branching: int, path: Ints, poles: Floats
+) -> int:
+    for row in range(start, stop):
+        if _is_full(tree):
+            return row
+        node = tree.state[_ROOT]
+        for depth in range(tree.state[_DEPTH]):
+            entry, key = _nearest_entry(tree, node, points, row)
+            count = tree.counts[node, entry]
+            error = tree.errors[node, entry] + key * (count / (count + 1))
+            is_leaf = depth + 1 == tree.state[_DEPTH]
+            if is_leaf and not (tree.widths[node] and error <= limit * (count + 1)):
+                entry, count, error = tree.widths[node], 0, 0.0
+                tree.widths[node] += 1
+            tree.counts[node, entry], tree.errors[node, entry] = count + 1, error
+            means = tree.means[node, entry // PACKET]
+            for feature in range(points.shape[1]):
+                mean, value = means[feature, entry % PACKET], points[row, feature]
+                means[feature, entry % PACKET] = mean + (value - mean) / (count + 1) if count else value
+            path[depth, 0], path[depth, 1] = node, entry
+            node = tree.children[node, entry]
+        if tree.widths[path[tree.state[_DEPTH] - 1, 0]] > branching:
+            _split_upwards(tree, path, branching, poles)
+    return stop
+
+
+@inlined
+def _nearest_entry(tree: _Tree, node: int, points: Floats, row: int) -> tuple[int, float]:
+    least, places = spread(np.inf, PACKET), spread(0, PACKET)
+    for first in range(0, tree.widths[node], PACKET):
+        keys = squared_distances(tree.means[node, first // PACKET], points, row)
+        least, places = smaller(keys, least), select(keys < least, first, places)
+    return first_place(least, places), lane(lane_min(least), 0)
+
+
+@kernel
+def _split_upwards(tree: _Tree, path: Ints, branching: int, poles: Floats) -> None:
+    for depth in range(tree.state[_DEPTH] - 1, -1, -1):
+        node = path[depth, 0]
+        if tree.widths[node] <= branching:
+            return
+        sibling = _new_node(tree)
+        _share_out(tree, node, sibling, poles)
+        if depth:
+            parent, entry = path[depth - 1, 0], path[depth - 1, 1]
+        else:
+            parent, entry = _new_node(tree), 0
+            tree.widths[parent], tree.state[_ROOT] = 1, parent
+            tree.state[_DEPTH] += 1
+        _summarise(tree, node, parent, entry)
+        _summarise(tree, sibling, parent, tree.widths[parent])
+        tree.widths[parent] += 1
+
+
+@helper
+def _new_node(tree: _Tree) -> int:
+    tree.state[_NODES] += 1
+    return int(tree.state[_NODES] - 1)
+
+
+@inlined
+def _gap(tree: _Tree, node: int, entry: int, point: Floats) -> float:
+    squares = 0.0
+    for feature in range(len(point)):
+        squares += (tree.means[node, entry // PACKET, feature, entry % PACKET] - point[feature]) ** 2
+    return squares
+
+
+@kernel
+def _share_out(tree: _Tree, node: int, sibling: int, poles: Floats) -> None:
+    """Parts a node's entries around their farthest pair."""
+    width, farthest, first, second = tree.widths[node], -1.0, 0, 1
+    for one in range(width):
+        for other in range(one + 1, width):
+            gap = _gap(tree, node, other, tree.means[node, one // PACKET, :, one % PACKET])
+            if gap > farthest:
+                farthest, first, second = gap, one, other
+    for feature in range(poles.shape[1]):
+        poles[0, feature] = tree.means[node, first // PACKET, feature, first % PACKET]
+        poles[1, feature] = tree.means[node, second // PACKET, feature, second % PACKET]
+    tree.widths[node] = 0
+    for entry in range(width):
+        stays = entry == first or _gap(tree, node, entry, poles[0]) < _gap(tree, node, entry, poles[1])
+        home = node if stays else sibling
+        place = tree.widths[home]
+        tree.widths[home] += 1
+        tree.counts[home, place], tree.errors[home, place] = tree.counts[node, entry], tree.errors[node, entry]
+        tree.children[home, place] = tree.children[node, entry]
+        for feature in range(poles.shape[1]):
+            mean = tree.means[node, entry // PACKET, feature, entry % PACKET]
+            tree.means[node, entry // PACKET, feature, entry % PACKET] = np.inf
+            tree.means[home, place // PACKET, feature, place % PACKET] = mean
+
+
+@kernel
+def _summarise(tree: _Tree, node: int, parent: int, entry: int) -> None:
+    """Makes a parent's entry stand for a node. Only a leaf's entries need their squared error."""
+    count = 0
+    for part in range(tree.widths[node]):
+        count += tree.counts[node, part]
+    tree.counts[parent, entry], tree.children[parent, entry] = count, node
+    for feature in range(tree.means.shape[2]):
+        weighted = 0.0
+        for part in range(tree.widths[node]):
+            weighted += tree.counts[node, part] * tree.means[node, part // PACKET, feature, part % PACKET]
+        tree.means[parent, entry // PACKET, feature, entry % PACKET] = weighted / count

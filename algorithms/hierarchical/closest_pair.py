@@ -1,0 +1,81 @@
+"""Finds the closest two clusters, merge after merge, by lazy nearest neighbours (Müllner 2011).
+
+A cluster looks for its nearest when it is made, and again only when it comes to the front and that neighbour has
+changed since. Of any two clusters the newer has seen the older, so the least key is never above the least distance.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute import progress
+from algorithms.compute.arithmetic import place_of_least
+from algorithms.compute.kernel import helper
+from algorithms.geometry.metrics import PACKET, Space
+from algorithms.geometry.neighbors import nearest_neighbors
+from algorithms.geometry.tree import build_tree
+
+_GONE = np.iinfo(np.int32).max
+
+
+class Merging(NamedTuple):
+    """A cluster goes by the number of its lowest point."""
+
+    keys: Floats  # padded to whole packets with infinity
+    nearest: Ints
+    looked_at: Ints  # in merges so far
+    changed_at: Ints
+    sizes: Ints
+    ends: Ints
+    heights: Floats
+
+
+def start_merging(count: int) -> Merging:
+    """Every cluster starts out needing to look."""
+    keys = np.pad(np.full(count, -np.inf), (0, -count % PACKET), constant_values=np.inf)
+    times = np.full(count, -1, np.int32), np.zeros(count, np.int32)
+    record = np.empty((count - 1, 2), np.int32), np.empty(count - 1)
+    return Merging(keys, np.zeros(count, np.int32), *times, np.ones(count, np.int32), *record)
+
+
+def start_from_neighbors(space: Space) -> Merging:
+    merging = start_merging(len(space.points))
+    if len(space.points) > 1:
+        tree = build_tree(space)
+        found = nearest_neighbors(tree, 1)
+        merging.keys[tree.order], merging.nearest[tree.order] = found.keys[:, 0], tree.order[found.positions[:, 0]]
+        merging.looked_at[:] = 0
+    return merging
+
+
+def run_merges(merges: int, merge_some: Callable[..., int], *arguments: Any) -> int:
+    """Calls `merge_some(start, stop, *arguments)`, which gives the merges made so far, a slice at a time."""
+    for start in range(0, merges, 256):
+        stop = min(merges, start + 256)
+        if (made := merge_some(start, stop, *arguments)) < stop:
+            return made
+        progress.report(stop / merges)
+    return merges
+
+
+@helper
+def front(merging: Merging) -> tuple[int, bool]:
+    """The cluster with the least key, and whether that key is still true."""
+    cluster = place_of_least(merging.keys)
+    return cluster, merging.looked_at[cluster] >= merging.changed_at[merging.nearest[cluster]]
+
+
+@helper
+def note_nearest(merging: Merging, cluster: int, nearest: int, key: float, merges: int) -> None:
+    merging.keys[cluster], merging.nearest[cluster], merging.looked_at[cluster] = key, nearest, merges
+
+
+@helper
+def record_merge(merging: Merging, cluster: int, merge: int) -> tuple[int, int]:
+    """Merges a cluster with its nearest, and gives the one that stays and the one that goes. Sizes are not updated."""
+    stays, goes = min(cluster, merging.nearest[cluster]), max(cluster, merging.nearest[cluster])
+    merging.ends[merge, 0], merging.ends[merge, 1], merging.heights[merge] = stays, goes, merging.keys[cluster]
+    merging.keys[goes], merging.changed_at[goes], merging.changed_at[stays] = np.inf, _GONE, merge + 1
+    return stays, goes

@@ -1,0 +1,44 @@
+"""Monothetic division: every split asks one question about one feature, so every cluster is a rule."""
+
+from functools import partial
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute.arithmetic import total
+from algorithms.compute.linear_algebra import product
+from algorithms.geometry.centers import cluster_means, squared_errors
+from algorithms.geometry.splits import grow_splits, leaves_of
+from algorithms.geometry.union_find import singletons
+from algorithms.hierarchical.hierarchy import hierarchy_of_groups
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.algorithm import WithK
+
+
+def build(problem: Problem, params: WithK) -> Clustering:
+    points = problem.space.points
+    binary = all(((some == 0) | (some == 1)).all() for some in (points[:16], points))
+    grown = grow_splits(points, points, params.k, partial(_most_associated, points) if binary else None)
+    splits, leaves = np.array(grown, np.float64).reshape(-1, 4), len(grown) + 1
+    labels = leaves_of(points, splits)
+    error = total(squared_errors(points, labels, cluster_means(points, labels, leaves)))
+    # A split's height is the squared error of the whole partition before it.
+    undoing = np.column_stack([splits[:, 0], np.arange(1, leaves)]).astype(np.int32)[::-1]
+    hierarchy = hierarchy_of_groups(labels, undoing, error + np.cumsum(splits[::-1, 3]))
+    return Clustering(
+        labels,
+        model={"squared_error": error, "criterion": "association" if binary else "squared_error"},
+        arrays={"splits": splits},
+        label_arrays={"leaf_labels": singletons(leaves)},
+        linkage=hierarchy.linkage,
+    )
+
+
+def _most_associated(points: Floats, rows: Ints) -> int:
+    """The feature with the largest sum of |ad − bc| over its 2 × 2 tables with the others."""
+    members = points[rows]
+    both = product(members.T, members).astype(np.int64)
+    ones = np.diagonal(both)
+    association = np.abs(len(rows) * both - np.outer(ones, ones))
+    varies = np.diagonal(association) > 0
+    return int(np.where(varies, association.sum(axis=1) - np.diagonal(association), -1).argmax())

@@ -1,0 +1,93 @@
+"""Ward's (1963) method from centroids alone, in linear memory.
+
+Two clusters that are each other's nearest will merge whatever else happens first, since a merger is never nearer to a
+third cluster than both its parts were. So each round lists every cluster's neighbours, and merges all the pairs that
+those lists can prove to be mutually nearest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints, Longs
+from algorithms.compute import progress
+from algorithms.compute.kernel import kernel
+from algorithms.geometry.centers import cluster_sizes
+from algorithms.geometry.edges import Edges
+from algorithms.geometry.metrics import Space, lengths
+from algorithms.geometry.neighbors import WARD, Neighbors, nearest_neighbors, weigh_tree
+from algorithms.geometry.sites import find_sites
+from algorithms.geometry.tree import build_tree
+from algorithms.geometry.union_find import singletons
+from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_over
+
+_LISTED = 4
+_UNMERGED = -1
+
+
+class _Clusters(NamedTuple):
+    centers: Floats
+    sizes: Floats
+    names: Ints  # one site of each
+    floors: Floats  # the key of its last merge, below which rounding must not put its next
+
+
+def ward(space: Space) -> Hierarchy:
+    with progress.step(0, 0.1):
+        sites = find_sites(space)
+    tree, count = sites.tree, len(sites.first_points)
+    sizes = cluster_sizes(sites.of_point, count).astype(np.float64)
+    clusters = _Clusters(tree.points - tree.points[0], sizes, singletons(count), np.zeros(count))
+    merges, made = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1)), 0
+    while made < count - 1:
+        with progress.step(0.1 + 0.9 * made / count, 0.4 + 0.6 * made / count):
+            listed = nearest_neighbors(tree, _LISTED, weighting=weigh_tree(tree, WARD, clusters.sizes))
+        merged_into = np.full(count - made, _UNMERGED, np.int32)
+        made = _merge_mutual(np.argsort(listed.keys[:, 0]), listed, clusters, merged_into, merges, made)
+        left = np.flatnonzero((merged_into == _UNMERGED) | (merged_into == singletons(len(merged_into))))
+        with progress.step(0, 0):
+            tree = build_tree(Space(clusters.centers.take(left, axis=0)))
+        left = left[tree.order]
+        clusters = _Clusters(tree.points.copy(), clusters.sizes[left], clusters.names[left], clusters.floors[left])
+    order = np.argsort(merges.keys, kind="stable")
+    return hierarchy_over(sites, merges.ends.take(order, axis=0), lengths(sites.tree.metric, merges.keys[order]))
+
+
+@kernel
+def _merge_mutual(
+    order: Longs, listed: Neighbors, clusters: _Clusters, merged_into: Ints, merges: Edges, made: int
+) -> int:
+    """Goes from the closest pairs outwards, so that one merge can clear the way for the next."""
+    centers, sizes, floors = clusters.centers, clusters.sizes, clusters.floors
+    for one in order:
+        if merged_into[one] != _UNMERGED:
+            continue
+        other, key = _nearest(listed, clusters, merged_into, one)
+        if other == _UNMERGED or _nearest(listed, clusters, merged_into, other)[1] < key:
+            continue
+        merged_into[one] = merged_into[other] = one
+        sizes[one] += sizes[other]
+        for feature in range(centers.shape[1]):
+            centers[one, feature] += (centers[other, feature] - centers[one, feature]) * (sizes[other] / sizes[one])
+        floors[one] = max(key, floors[one], floors[other])
+        merges.ends[made, 0], merges.ends[made, 1] = clusters.names[one], clusters.names[other]
+        merges.keys[made] = floors[one]
+        made += 1
+    return made
+
+
+@kernel
+def _nearest(listed: Neighbors, clusters: _Clusters, merged_into: Ints, cluster: int) -> tuple[int, float]:
+    """The nearest cluster, if the list proves it and it has not merged in this round; and a lower bound of its key."""
+    least = math.inf
+    for place in range(listed.keys.shape[1]):
+        other, key = listed.positions[cluster, place], listed.keys[cluster, place]
+        if merged_into[other] == _UNMERGED:
+            return (other, key) if key <= least else (_UNMERGED, least)
+        merger, squares = merged_into[other], 0.0
+        for feature in range(clusters.centers.shape[1]):
+            squares += (clusters.centers[cluster, feature] - clusters.centers[merger, feature]) ** 2
+        size, other_size = clusters.sizes[cluster], clusters.sizes[merger]
+        least = min(least, squares * (2 * size * other_size / (size + other_size)))
+    return _UNMERGED, min(least, key)

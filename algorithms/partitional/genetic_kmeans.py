@@ -1,0 +1,73 @@
+"""Genetic k-means (Krishna and Murty 1999), with the crossover and mutation of Gribel and Vidal (2019)."""
+
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from algorithms.arrays import Flags, Floats
+from algorithms.compute import progress
+from algorithms.compute.kernel import kernel
+from algorithms.geometry.centers import squared_errors
+from algorithms.geometry.nearest_center import Tiles
+from algorithms.partitional import kmeans
+from algorithms.partitional.lloyd import Partition, lloyd
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.partitional import GeneticParams
+
+_SAME = 1e-7  # partitions whose errors are this close count as one
+
+
+def build(problem: Problem, params: GeneticParams) -> Clustering:
+    clustering = kmeans.clustering_of(
+        kmeans.fit(problem, params, partial(_evolve, params)), kmeans.resolved_start(params)
+    )
+    clustering.model["generations"] = params.generations
+    return clustering
+
+
+def _evolve(
+    params: GeneticParams, tiles: Tiles, weights: Floats, population: list[Partition], random: Generator
+) -> Partition:
+    def parent() -> Partition:
+        return kmeans.best_of(population[index] for index in random.integers(len(population), size=2))
+
+    for generation in range(params.generations):
+        one, other = parent(), parent()
+        child = one.centers.copy()
+        _cross(child, other.centers, random.random(params.k) < 0.5, np.zeros(params.k, np.bool_))
+        far = _draw_far_point(squared_errors(tiles.points, one.labels, one.centers), weights, random.random())
+        child[random.integers(params.k)] = tiles.points[far]
+        with progress.step(generation / params.generations, (generation + 1) / params.generations):
+            refined = lloyd(tiles, child, params.k, params.max_iterations, weights)
+        errors = np.array([member.error for member in population])
+        worst = int((errors >= errors.max() * (1 - _SAME)).argmax())
+        if refined.error < errors[worst] and np.abs(errors - refined.error).min() > _SAME * refined.error:
+            population[worst] = refined
+    return kmeans.best_of(population)
+
+
+@kernel
+def _cross(child: Floats, other: Floats, takes: Flags, matched: Flags) -> None:
+    """Matches each centre with the other parent's nearest free one, and takes some of those instead."""
+    for center in range(len(child)):
+        partner, least = 0, np.inf
+        for candidate in range(len(other)):
+            if not matched[candidate]:
+                key = 0.0
+                for feature in range(child.shape[1]):
+                    key += (child[center, feature] - other[candidate, feature]) ** 2
+                if key < least:
+                    partner, least = candidate, key
+        matched[partner] = True
+        for feature in range(child.shape[1] if takes[center] else 0):
+            child[center, feature] = other[partner, feature]
+
+
+@kernel
+def _draw_far_point(errors: Floats, weights: Floats, draw: float) -> int:
+    total = 0.0
+    for row in range(len(errors)):
+        total += weights[row] * errors[row] if len(weights) else errors[row]
+        errors[row] = total
+    return min(int(np.searchsorted(errors, draw * total)), len(errors) - 1)

@@ -1,0 +1,65 @@
+"""Kohonen's (1982) self-organising map, trained one sample at a time. The rate falls from 0.5 to 0.01, and the
+neighbourhood from half the grid to a third of a step, both geometrically."""
+
+import math
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute import progress
+from algorithms.compute.arithmetic import first_place, mean_and_deviation
+from algorithms.compute.kernel import kernel
+from algorithms.compute.lanes import exponential, larger, load, multiply_add, select, smaller, spread, store
+from algorithms.geometry.centers import squared_errors
+from algorithms.geometry.metrics import PACKET, Metric, as_packets, lengths, squared_distances
+from algorithms.geometry.nearest_center import make_tiles, nearest_centers
+from algorithms.problem import Clustering, Problem
+from algorithms.specs.partitional import SomParams
+
+_FIRST_RATE, _LAST_RATE, _LAST_WIDTH = 0.5, 0.01, 0.3
+_SLICE = 1 << 15
+
+
+def build(problem: Problem, params: SomParams) -> Clustering:
+    origin, random = problem.space.points[0], problem.random()
+    points, count = problem.space.points - origin, params.rows * params.columns
+    epochs = params.epochs or math.ceil(2000 * count / len(points))
+    grid = np.column_stack(np.divmod(np.arange(count), params.columns))
+    places = grid.astype(np.float64)
+    # The spare lanes of the last packet copy the last unit, and move with it; a tie goes to the first.
+    units = as_packets(points[random.choice(len(points), count, replace=count > len(points))])
+    steps, width = epochs * len(points), max(params.rows, params.columns) / 2
+    for done in range(0, steps, _SLICE):
+        drawn = random.integers(len(points), size=min(_SLICE, steps - done), dtype=np.int32)
+        _train(points, drawn, done, steps, width, places, as_packets(places), units)
+        progress.report((done + len(drawn)) / steps)
+    centers = units.transpose(0, 2, 1).reshape(-1, points.shape[1])[:count].copy()
+    labels = nearest_centers(make_tiles(points), centers)
+    error, _ = mean_and_deviation(lengths(Metric(), squared_errors(points, labels, centers)))
+    return Clustering(
+        labels,
+        resolved={"epochs": epochs},
+        model={"quantization_error": error, "iterations": steps},
+        cluster_values={"grid_row": grid[:, 0], "grid_column": grid[:, 1]},
+        cluster_arrays={"centers": centers + origin},
+    )
+
+
+@kernel
+def _train(
+    points: Floats, drawn: Ints, done: int, steps: int, first_width: float, places: Floats, grid: Floats, units: Floats
+) -> None:
+    rate_decay, width_decay = (_LAST_RATE / _FIRST_RATE) ** (1 / steps), (_LAST_WIDTH / first_width) ** (1 / steps)
+    rate, width = _FIRST_RATE * rate_decay**done, first_width * width_decay**done
+    for row in drawn:
+        least, starts = spread(np.inf, PACKET), spread(0, PACKET)
+        for packet in range(len(units)):
+            keys = squared_distances(units[packet], points, row)
+            least, starts = smaller(keys, least), select(keys < least, packet * PACKET, starts)
+        winner, falloff = first_place(least, starts), -0.5 / (width * width)
+        for packet in range(len(units)):
+            pull = exponential(larger(squared_distances(grid[packet], places, winner) * falloff, -60.0)) * rate
+            for feature in range(points.shape[1]):
+                held = load(units, (packet, feature, 0), PACKET)
+                store(units, (packet, feature, 0), multiply_add(pull, points[row, feature] - held, held))
+        rate, width = rate * rate_decay, width * width_decay
