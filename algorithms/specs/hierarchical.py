@@ -24,7 +24,7 @@ class AgglomerativeParams(TreeCut):
     linkage: Literal["single", "complete", "average", "weighted", "centroid", "median", "ward", "flexible"] = "ward"
     """The distance between clusters. `centroid`, `median` and `ward` need Euclidean distances."""
     alpha: Share = 0.625
-    """For `flexible`: once i and j merge, their distance from k is alpha (dₖᵢ + dₖⱼ) + beta dᵢⱼ + gamma abs(dₖᵢ − dₖⱼ)."""
+    """For `flexible`: i and j merged lie from k at alpha (dₖᵢ + dₖⱼ) + beta dᵢⱼ + gamma abs(dₖᵢ − dₖⱼ)."""
     beta: Annotated[float, Field(ge=-1, le=1)] = -0.25
     """For `flexible`."""
     gamma: Annotated[float, Field(ge=-1, le=1)] = 0

@@ -102,12 +102,19 @@ def _pam_on_samples(points: Floats) -> Any:
     return min(pairwise_distances_argmin_min(points, medoids)[1].sum() for medoids in chosen)
 
 
-def _pyclustering_clarans(points: Floats) -> Any:
-    from pyclustering.cluster.clarans import clarans
-
-    search = clarans(points.tolist(), 5, 2, 250)
-    search.process()
-    return cdist(points, points[search.get_medoids()]).min(axis=1).sum()
+def _numpy_clarans(points: Floats) -> Any:
+    """pyclustering's departs from the paper, and takes minutes on 300 rows."""
+    random, k, costs = np.random.default_rng(0), 5, []
+    for _ in range(2):
+        distances, failures = cdist(points[random.choice(len(points), k, replace=False)], points), 0
+        cost = distances.min(axis=0).sum()
+        while (failures := failures + 1) <= k * (len(points) - k) // 80:
+            swapped = distances.copy()
+            swapped[random.integers(k)] = cdist(points[[random.integers(len(points))]], points)
+            if (swapped_cost := swapped.min(axis=0).sum()) < cost:
+                distances, cost, failures = swapped, swapped_cost, 0
+        costs.append(cost)
+    return min(costs)
 
 
 def _scikit_restarts(points: Floats) -> Any:
@@ -170,7 +177,7 @@ RACES = [
         1,
     ),
     Race("CLARA, k=20", 200_000, 8, "clara", {"k": 20}, [Peer("kmedoids on samples", _pam_on_samples, _DISTANCE)], 1),
-    Race("CLARANS, k=5", 300, 2, "clarans", {"k": 5}, [Peer("pyclustering", _pyclustering_clarans, _DISTANCE)], 1),
+    Race("CLARANS, k=5", 20_000, 2, "clarans", {"k": 5}, [Peer("the definition in numpy", _numpy_clarans, _DISTANCE)], 1),
     Race(
         "SOM, 10 × 10, 10 epochs",
         50_000,
