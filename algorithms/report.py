@@ -8,19 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
-from algorithms.arrays import Ints
 from algorithms.compute.gather import looked_up
 from algorithms.evaluation.advice import advice
 from algorithms.evaluation.cophenetic import cophenetic_figures
 from algorithms.evaluation.descriptions import describe
 from algorithms.evaluation.labels import Numbering, by_first_appearance
-from algorithms.evaluation.scores import score
+from algorithms.evaluation.scores import Truth, add_truth_scores, internal_scores
 from algorithms.preparation.fitted import Fitted
 from algorithms.preparation.prepare import Prepared
 from algorithms.problem import Clustering
 from algorithms.specs.catalog import CATALOG
 from algorithms.specs.recipe import Recipe
-from algorithms.specs.result import COPHENETIC_ROWS, DROPPED, NOISE, Cost, Summary
+from algorithms.specs.result import COPHENETIC_ROWS, DROPPED, NOISE, Cost, Scores, Summary
 from algorithms.specs.table import Table
 
 
@@ -30,17 +29,26 @@ class Outcome(NamedTuple):
     fitted: Fitted
 
 
-def report(table: Table, recipe: Recipe, prepared: Prepared, clustering: Clustering, cost: Cost) -> Outcome:
-    numbering = by_first_appearance(clustering.labels, recipe.min_cluster_size)
-    arrays, model = _arrays(prepared, clustering, numbering), clustering.model
-    derived = []
+def report(
+    table: Table, recipe: Recipe, prepared: Prepared, clustering: Clustering, cost: Cost, renumber: bool = True
+) -> Outcome:
+    """Without `renumber`, the labels are final already, as a prediction's are."""
+    numbering = by_first_appearance(clustering.labels, recipe.min_cluster_size if renumber else 1)
+    params, model, remarks, derived = recipe.params | clustering.resolved, clustering.model, [], []
+    if renumber:
+        arrays = _arrays(prepared, clustering, numbering)
+        remarks = advice(CATALOG[recipe.algorithm], params, model, numbering.sizes, recipe.min_cluster_size)
+    else:
+        numbering = numbering._replace(shown=numbering.former)
+        arrays = _arrays(prepared, clustering, numbering._replace(labels=clustering.labels))
     if clustering.linkage is not None:
         model = model | cophenetic_figures(prepared.space, clustering.linkage, recipe.seed)
         derived = ["cophenetic"] if len(prepared.rows) <= COPHENETIC_ROWS else []
 
-    params = recipe.params | clustering.resolved
-    truth = _truth_codes(table, recipe)
-    remarks = advice(CATALOG[recipe.algorithm], params, clustering.model, numbering.sizes, recipe.min_cluster_size)
+    clusters, rule_agreement = describe(prepared, numbering, clustering.cluster_values)
+    scores = internal_scores(prepared.space, numbering, recipe.seed) if prepared.is_whole() else Scores()
+    truth = _truth(table, recipe)
+    confusion = add_truth_scores(scores, numbering, Truth(truth.codes[prepared.rows], truth.classes)) if truth else None
     summary = Summary(
         algorithm=recipe.algorithm,
         params=params,
@@ -52,9 +60,11 @@ def report(table: Table, recipe: Recipe, prepared: Prepared, clustering: Cluster
         n_clusters=len(numbering.sizes),
         n_noise=len(prepared.rows) - int(numbering.sizes.sum()),
         n_dropped=prepared.total_rows - len(prepared.rows),
-        clusters=describe(prepared, numbering, clustering.cluster_values),
+        clusters=clusters,
+        rule_agreement=rule_agreement,
         model=model,
-        scores=score(prepared.space, numbering, None if truth is None else truth[prepared.rows], recipe.seed),
+        scores=scores,
+        confusion=confusion,
         cost=cost,
         arrays=[*arrays, *derived],
         warnings=[*prepared.warnings, *clustering.warnings, *remarks],
@@ -90,15 +100,15 @@ def _arrays(prepared: Prepared, clustering: Clustering, numbering: Numbering) ->
     return arrays
 
 
-def _truth_codes(table: Table, recipe: Recipe) -> Ints | None:
+def _truth(table: Table, recipe: Recipe) -> Truth | None:
     if recipe.truth is None:
         return None
     if isinstance(recipe.truth, list):
-        codes: dict[Any, int] = {}
-        return np.array([-1 if each is None else codes.setdefault(each, len(codes)) for each in recipe.truth], np.int32)
-    column = table[recipe.truth]
-    classes = column.values if column.levels is not None else np.unique(column.values, return_inverse=True)[1]
-    return np.where(column.missing(), -1, classes).astype(np.int32)
+        classes: dict[Any, int] = {}
+        codes = [-1 if each is None else classes.setdefault(each, len(classes)) for each in recipe.truth]
+        return Truth(np.array(codes, np.int32), list(map(str, classes)))
+    column = table[recipe.truth].as_categories()
+    return Truth(column.values, column.levels or [])
 
 
 @cache

@@ -5,11 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks import defaults, scaling, through_http
+from benchmarks import defaults, scaling, tables, through_http
 from benchmarks.peers import races
 from benchmarks.report import Options, print_tables
 
-SECTIONS = [races.SECTION, scaling.SECTION, defaults.SECTION, through_http.SECTION]
+SECTIONS = [races.SECTION, scaling.SECTION, defaults.SECTION, through_http.SECTION, tables.SECTION]
 
 
 def main() -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -25,14 +26,19 @@ class NewDataset(NamedTuple):
     files: dict[str, bundles.Pieces]
 
 
+class _Original(NamedTuple):
+    hash: str
+    compressed: bytes
+
+
 def from_rows(rows: list[Any], kind: Kind) -> NewDataset:
-    return _new_dataset(read_records(rows, ReadOptions()), io.BytesIO(pydantic_core.to_json(rows)), kind)
+    return _new_dataset(read_records(rows, ReadOptions()), _original(io.BytesIO(pydantic_core.to_json(rows))), kind)
 
 
 def from_file(path: Path, options: ReadOptions, kind: Kind, **fields: Any) -> NewDataset:
-    reading = read_file(path, options)
-    with path.open("rb") as original:
-        dataset = _new_dataset(reading, original, kind)
+    with path.open("rb") as file, ThreadPoolExecutor(1) as beside:
+        original = beside.submit(_original, file)
+        dataset = _new_dataset(read_file(path, options), original.result(), kind)
     dataset.fields.update(fields)
     return dataset
 
@@ -43,16 +49,20 @@ def store_dataset(database: Database, dataset: NewDataset, key: idempotency.Key 
         return idempotency.remember(connection, key, dataset_view(row))
 
 
-def _new_dataset(reading: Reading, original: BinaryIO, kind: Kind) -> NewDataset:
+def _original(file: BinaryIO) -> _Original:
+    digest, compressed = hashlib.sha256(), io.BytesIO()
+    with zstandard.ZstdCompressor(level=1).stream_writer(compressed, closefd=False) as compressor:
+        while block := file.read(1 << 20):
+            digest.update(block)
+            compressor.write(block)
+    return _Original(digest.hexdigest(), compressed.getvalue())
+
+
+def _new_dataset(reading: Reading, original: _Original, kind: Kind) -> NewDataset:
     columns = describe_columns(reading, kind)
     rows = len(reading.columns[0].values)
     if kind != "table" and (numbers := sum(column.feature for column in columns)) != rows:
         raise InvalidInput(f"a matrix of {kind} must be square, and this is {rows} × {numbers}", "data")
-    digest, compressed = hashlib.sha256(), io.BytesIO()
-    with zstandard.ZstdCompressor(level=1).stream_writer(compressed, closefd=False) as compressor:
-        while block := original.read(1 << 20):
-            digest.update(block)
-            compressor.write(block)
     fields = {
         "id": new_id(),
         "name": None,
@@ -62,7 +72,7 @@ def _new_dataset(reading: Reading, original: BinaryIO, kind: Kind) -> NewDataset
         "truth": None,
         "read_as": reading.read_as,
         "warnings": reading.warnings,
-        "hash": digest.hexdigest(),
+        "hash": original.hash,
         "built_in": False,
     }
-    return NewDataset(fields, datasets.files_of(compressed.getvalue(), reading.columns))
+    return NewDataset(fields, datasets.files_of(original.compressed, reading.columns))

@@ -7,10 +7,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from algorithms.specs.catalog import CATALOG
-from service.schemas import JobRequest, ProblemBody
+from service.schemas import JobRequest, PredictRequest, ProblemBody
 
 _REFERENCE = "#/components/schemas/{model}"
-_MODELS: list[type[BaseModel]] = [JobRequest, ProblemBody]
+_MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ProblemBody]
 
 
 def json_body(model: type[BaseModel], examples: dict[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,12 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import orjson
 from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from algorithms.specs.table import Column
+from service.export import csv_blocks
 
 
 def json_response(
@@ -10,3 +14,8 @@ def json_response(
 ) -> Response:
     """Takes numpy arrays as they are, and writes NaN and infinity as null."""
     return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, media_type)
+
+
+def csv_response(filename: str, names: Sequence[str], columns: Sequence[Column]) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return StreamingResponse(csv_blocks(names, columns), headers=headers, media_type="text/csv")

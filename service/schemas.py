@@ -5,6 +5,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from algorithms.specs.errors import Strict
 from algorithms.specs.recipe import Kind, MetricName, Recipe
 from algorithms.specs.result import Documented, Result
 from algorithms.specs.table import ColumnInfo
@@ -14,7 +15,7 @@ Item = TypeVar("Item")
 NAME_LENGTH = 500
 
 
-class JobRequest(Recipe):
+class NewRows(Strict):
     data: list[Any] | None = None
     """Rows: lists, objects, or plain numbers for one column. They are stored as a dataset."""
     dataset: str | None = None
@@ -27,6 +28,15 @@ class JobRequest(Recipe):
         if (self.data is None) == (self.dataset is None):
             raise ValueError("give either data, with the rows, or dataset, with an id or a built-in name")
         return self
+
+
+class JobRequest(NewRows, Recipe):
+    pass
+
+
+class PredictRequest(NewRows):
+    truth: str | list[Any] | None = None
+    """Known classes to score against: a column name, or one label a row."""
 
 
 class FieldError(Documented):
@@ -54,6 +64,8 @@ class Job(Documented):
     algorithm: str
     params: dict[str, Any]
     dataset: str
+    fitted_job: str | None
+    """For a prediction, the job whose clusters it uses."""
     attempts: int
     created_at: datetime
     started_at: datetime | None

@@ -1,44 +1,71 @@
 """From a request to a queued job."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from sqlalchemy import Connection
+
 from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import Recipe
+from algorithms.specs.recipe import Kind, Recipe
 from algorithms.specs.table import ColumnInfo
-from algorithms.specs.validation import resolve
+from algorithms.specs.validation import resolve, resolve_prediction
 from service.context import Context
-from service.ingestion import NewDataset, from_rows
-from service.schemas import JobRequest
+from service.ingestion import from_rows
+from service.schemas import JobRequest, NewRows, PredictRequest
 from service.views import View, job_view
-from store import bundles, datasets, idempotency, transitions
+from store import bundles, datasets, idempotency, jobs, transitions
 from store.idempotency import Key
 from workers.broker import JOBS_QUEUE
 
 
 def submit_job(context: Context, request: JobRequest, key: Key | None) -> View:
-    return idempotency.once(context.database, key, lambda: _submit(context, request, key))
+    fields = {name: getattr(request, name) for name in Recipe.model_fields}
+    recipe = Recipe.model_construct(request.model_fields_set & fields.keys(), **fields)
+    return _submit(context, request, request.kind, key, lambda dataset: new_job(context, recipe, dataset, request.name))
 
 
-def _submit(context: Context, request: JobRequest, key: Key | None) -> View:
+def submit_prediction(context: Context, fitted_job_id: str, request: PredictRequest, key: Key | None) -> View:
+    def job_for(dataset: dict[str, Any]) -> transitions.NewJob:
+        fitted = Recipe.model_validate(jobs.recipe_of(context.database, fitted_job_id))
+        truth = dataset["truth"] if request.truth is None else request.truth
+        recipe = resolve_prediction(fitted, truth, dataset["rows"], [ColumnInfo(**each) for each in dataset["columns"]])
+        return transitions.NewJob(dataset["id"], recipe.model_dump(), request.name, fitted_job_id)
+
+    return _submit(context, request, "table", key, job_for)
+
+
+def _submit(
+    context: Context,
+    rows: NewRows,
+    kind: Kind,
+    key: Key | None,
+    job_for: Callable[[dict[str, Any]], transitions.NewJob],
+) -> View:
     database = context.database
-    recipe = Recipe.model_construct(
-        request.model_fields_set, **{name: getattr(request, name) for name in Recipe.model_fields}
-    )
-    if request.data is not None:
-        inline: NewDataset = from_rows(request.data, request.kind)
-        job = new_job(context, recipe, inline.fields, request.name)
-        with bundles.writing(database, inline.files) as (connection, bundle_id):
-            datasets.add(connection, inline.fields | {"bundle_id": bundle_id})
+
+    @contextmanager
+    def with_dataset() -> Iterator[tuple[Connection, transitions.NewJob]]:
+        if rows.data is None:
+            job = job_for(datasets.get(database, rows.dataset or "")._asdict())
+            with database.write() as connection:
+                datasets.hold(connection, job.dataset_id)
+                yield connection, job
+        else:
+            inline = from_rows(rows.data, kind)
+            job = job_for(inline.fields)
+            with bundles.writing(database, inline.files) as (connection, bundle_id):
+                datasets.add(connection, inline.fields | {"bundle_id": bundle_id})
+                yield connection, job
+
+    def create() -> View:
+        with with_dataset() as (connection, job):
             (row,) = transitions.enqueue(connection, JOBS_QUEUE, [job])
             answer = idempotency.remember(connection, key, job_view(row))
-    else:
-        job = new_job(context, recipe, datasets.get(database, request.dataset or "")._asdict(), request.name)
-        with database.write() as connection:
-            datasets.hold(connection, job.dataset_id)
-            (row,) = transitions.enqueue(connection, JOBS_QUEUE, [job])
-            answer = idempotency.remember(connection, key, job_view(row))
-    context.broker.publish(row.batch_id, JOBS_QUEUE)
-    return answer
+        context.broker.publish(row.batch_id, JOBS_QUEUE)
+        return answer
+
+    return idempotency.once(database, key, create)
 
 
 def new_job(context: Context, recipe: Recipe, dataset: dict[str, Any], name: str | None) -> transitions.NewJob:

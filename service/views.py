@@ -25,7 +25,11 @@ def timestamp(seconds: float | None) -> str | None:
 def job_view(job: Row[Any]) -> View:
     plain = ("id", "name", "status", "progress", "compiling", "algorithm", "params", "attempts", "error")
     times = {name: timestamp(getattr(job, name)) for name in ("created_at", "started_at", "finished_at")}
-    return {name: getattr(job, name) for name in plain} | {"dataset": job.dataset_id} | times
+    return (
+        {name: getattr(job, name) for name in plain}
+        | {"dataset": job.dataset_id, "fitted_job": job.fitted_job_id}
+        | times
+    )
 
 
 def dataset_view(dataset: Row[Any]) -> View:

@@ -15,8 +15,8 @@ from store.problem import NotFound, Problem
 
 ORIGINAL = "original.zst"
 
-# Numbers; or codes and the levels that they stand for.
-StoredColumn = tuple[np.ndarray, list[str] | None]
+# Numbers; or codes, the levels that they stand for, and how missing values were spelled.
+StoredColumn = tuple[np.ndarray, list[str] | None, Sequence[str]]
 
 _INSERT = insert(datasets).values(created_at=Now()).returning(datasets)
 _GET = select(datasets).where(datasets.c.id == bindparam("id"))
@@ -24,10 +24,10 @@ _GET = select(datasets).where(datasets.c.id == bindparam("id"))
 
 def files_of(compressed_original: bytes, columns: Sequence[StoredColumn]) -> dict[str, bundles.Pieces]:
     files: dict[str, bundles.Pieces] = {ORIGINAL: [memoryview(compressed_original)]}
-    for index, (values, levels) in enumerate(columns):
+    for index, (values, levels, marks) in enumerate(columns):
         files[f"{index}.npy"] = npy.encode(values)
         if levels is not None:
-            files[f"{index}.levels.json"] = [orjson.dumps(levels)]
+            files[f"{index}.levels.json"] = [orjson.dumps({"levels": levels, "marks": marks})]
     return files
 
 
@@ -53,8 +53,9 @@ def read_columns(database: Database, dataset: Row[Any], names: Sequence[str]) ->
         name: f"{places[name]}.levels.json" for name in names if dataset.columns[places[name]]["type"] != "number"
     }
     files = bundles.read(database, dataset.bundle_id, [*value_files.values(), *level_files.values()])
+    spellings = {name: orjson.loads(files[file]) for name, file in level_files.items()}
     return {
-        name: (npy.decode(files[file]), orjson.loads(files[level_files[name]]) if name in level_files else None)
+        name: (npy.decode(files[file]), spellings.get(name, {}).get("levels"), spellings.get(name, {}).get("marks", ()))
         for name, file in value_files.items()
     }
 

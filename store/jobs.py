@@ -27,6 +27,17 @@ def get(database: Database, job_id: str, with_result: bool = False) -> Row[Any]:
     raise NotFound("job", job_id)
 
 
+def recipe_of(database: Database, job_id: str) -> dict[str, Any]:
+    with database.read() as connection:
+        if row := connection.execute(select(jobs).where(jobs.c.id == job_id)).first():
+            return whole_recipe(row)
+    raise NotFound("job", job_id)
+
+
+def whole_recipe(job: Row[Any]) -> dict[str, Any]:
+    return {**job.recipe, "algorithm": job.algorithm, "params": job.params}
+
+
 def list_page(database: Database, limit: int, cursor: str | None, **equal_to: str | None) -> Page:
     filters = [jobs.c[name] == value for name, value in equal_to.items() if value is not None]
     return page(database, jobs, select(*SHOWN).where(*filters), limit, cursor)
@@ -39,6 +50,10 @@ def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:
 
 def result_files(arrays: dict[str, np.ndarray], preparation: bytes) -> dict[str, bundles.Pieces]:
     return {PREPARATION: [preparation]} | {f"{name}.npy": npy.encode(array) for name, array in arrays.items()}
+
+
+def read_preparation(database: Database, job: Row[Any]) -> bytearray:
+    return bundles.read(database, job.bundle_id, [PREPARATION])[PREPARATION]
 
 
 def read_array_file(database: Database, job: Row[Any], name: str) -> bytearray:

@@ -107,6 +107,7 @@ jobs = Table(
     _column("name", Words, nullable=True),
     _column("batch_id", Words, index=True),
     _column("dataset_id", Words, ForeignKey("datasets.id")),
+    _column("fitted_job_id", Words, nullable=True),  # of a prediction; that job may since have been deleted
     _column("status", Words),
     _column("progress", Double),
     _column("compiling", Boolean),

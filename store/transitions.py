@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists
 
 from store import bundles, changes
 from store.database import Database, Now
-from store.jobs import SHOWN
+from store.jobs import SHOWN, whole_recipe
 from store.models import UNFINISHED, batches, jobs, new_id, results
 from store.problem import Problem
 
@@ -23,11 +23,13 @@ class NewJob(NamedTuple):
     dataset_id: str
     recipe: dict[str, Any]
     name: str | None = None
+    fitted_job_id: str | None = None
 
 
 class ClaimedJob(NamedTuple):
     id: str
     dataset_id: str
+    fitted_job_id: str | None
     recipe: dict[str, Any]
 
 
@@ -62,7 +64,7 @@ _START = (
     update(jobs)
     .where(_in_batch, _unfinished)
     .values(status="running", attempts=jobs.c.attempts + 1, started_at=Now())
-    .returning(jobs.c.id, jobs.c.dataset_id, jobs.c.algorithm, jobs.c.params, jobs.c.recipe)
+    .returning(jobs.c.id, jobs.c.dataset_id, jobs.c.fitted_job_id, jobs.c.algorithm, jobs.c.params, jobs.c.recipe)
 )
 _RENEW = update(batches).where(_held).values(due_at=Now() + bindparam("seconds"))
 _SUCCEED = (
@@ -81,7 +83,7 @@ def enqueue(connection: Connection, queue: str, new_jobs: Sequence[NewJob]) -> l
         recipe = dict(job.recipe)
         fields = {"algorithm": recipe.pop("algorithm"), "params": recipe.pop("params"), "recipe": recipe}
         fields |= {"id": new_id(), "name": job.name, "batch_id": batch_id, "dataset_id": job.dataset_id}
-        rows.append(connection.execute(_ADD_JOB, fields).one())
+        rows.append(connection.execute(_ADD_JOB, fields | {"fitted_job_id": job.fitted_job_id}).one())
     return rows
 
 
@@ -96,8 +98,7 @@ def claim(database: Database, batch_id: str, seconds: float) -> tuple[Lease, lis
             connection.execute(_RETIRE, {"batch": batch_id})
             return None
     return Lease(batch_id, attempt, seconds), [
-        ClaimedJob(row.id, row.dataset_id, row.recipe | {"algorithm": row.algorithm, "params": row.params})
-        for row in started
+        ClaimedJob(row.id, row.dataset_id, row.fitted_job_id, whole_recipe(row)) for row in started
     ]
 
 

@@ -3,17 +3,24 @@
 import gc
 import logging
 import signal
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
+from typing import Any
+
+from sqlalchemy import Row
 
 from algorithms.compute import progress
 from algorithms.compute.kernel import on_compiling
 from algorithms.compute.threads import use_threads
 from algorithms.pipeline import Build
+from algorithms.preparation.fitted import Fitted
 from algorithms.report import Outcome
 from algorithms.specs.errors import InvalidInput
 from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Column
+from algorithms.specs.result import Summary
+from algorithms.specs.table import Column, Table
 from store import datasets, jobs, transitions
 from store.database import UNAVAILABLE, Database
 from store.problem import Problem
@@ -49,18 +56,40 @@ def _carry_out(order: Order, database: Database, gauge: Gauge) -> None:
     recipes = [Recipe.model_validate(job.recipe) for job in order.jobs]
     try:
         dataset = datasets.get(database, order.jobs[0].dataset_id)
-        columns = datasets.read_columns(database, dataset, recipes[0].columns())
-        build = Build({name: Column(*column) for name, column in columns.items()}, recipes[0])
+        table = _table(database, dataset, recipes[0].columns())
+        fitted_job_id = order.jobs[0].fitted_job_id
+        finish = _predictor(database, fitted_job_id, table) if fitted_job_id else Build(table, recipes[0]).finish
     except Exception as error:
         transitions.fail(database, order.lease, [job.id for job in order.jobs], _as_problem(error))
         return
     for gauge.job, (job, recipe) in enumerate(zip(order.jobs, recipes, strict=True)):
         try:
-            _store(database, order, job.id, dataset.hash, build.finish(recipe))
+            _store(database, order, job.id, dataset.hash, finish(recipe))
         except transitions.Superseded:
             continue
         except Exception as error:
             transitions.fail(database, order.lease, [job.id], _as_problem(error))
+
+
+def _table(database: Database, dataset: Row[Any], names: list[str]) -> Table:
+    return {name: Column(*column) for name, column in datasets.read_columns(database, dataset, names).items()}
+
+
+def _predictor(database: Database, fitted_job_id: str, table: Table) -> Callable[[Recipe], Outcome]:
+    from algorithms import prediction  # imports several algorithms, which most runners never need
+
+    job = jobs.get(database, fitted_job_id, with_result=True)
+    fitted = Fitted.model_validate_json(jobs.read_preparation(database, job))
+    arrays = jobs.read_arrays(
+        database, job, [name for name in job.summary["arrays"] if name not in prediction.NOT_NEEDED]
+    )
+    model = prediction.Model(
+        Summary.model_validate(job.summary),
+        arrays,
+        fitted,
+        lambda: _table(database, datasets.get(database, job.dataset_id), fitted.features),
+    )
+    return partial(prediction.predict, model, table)
 
 
 def _store(database: Database, order: Order, job_id: str, dataset_hash: str, outcome: Outcome) -> None:

@@ -51,17 +51,22 @@ def build(problem: Problem, params: DbscanParams) -> Clustering:
 
 def _join_cores(tree: Tree, listed: Neighbors, is_core: Flags, reach: float) -> Ints:
     parents, count = singletons(len(is_core)), len(is_core)
-    looking = is_core.copy()
+    looking, asking, resting = is_core.copy(), is_core.copy(), np.zeros_like(is_core)
     only_cores = weigh_tree(tree, REACH, np.where(is_core, 0, np.inf))
     while True:
-        _unite_listed(listed, is_core, reach, parents, looking)
+        _unite_listed(listed, is_core, reach, parents, asking)
+        looking &= asking | resting
         groups = parents.copy()
         number_sets(groups)
-        if not looking.any():
+        # The largest group need not look: whatever it could find will find it.
+        giant = np.bincount(groups).argmax()
+        resting = groups == giant
+        asking = looking & ~resting
+        if not asking.any():
             return groups
-        # A core that has nothing left to find ignores every group.
-        first, last = np.where(looking, groups, 0), np.where(looking, groups, count)
-        listed = nearest_allowed(tree, 1, groups, first, last, reach=reach, weighting=only_cores)
+        tags = np.where(is_core, groups, giant).astype(np.int32)
+        first, last = np.where(asking, groups, 0), np.where(asking, groups, count)  # the rest ignore every group
+        listed = nearest_allowed(tree, 1, tags, first, last, reach=reach, weighting=only_cores)
 
 
 @kernel

@@ -66,8 +66,14 @@ def cut(hierarchy: Hierarchy, params: HdbscanParams) -> Clustering:
     clusters = _condense(linkage, min_size, floor, tree, *scratch)
     chosen = np.full(clusters, NOISE, np.int32)
     _choose(tree, np.zeros(clusters), chosen)
-    values = {"stability": tree.stabilities, "reach": tree.births}
-    return Clustering(chosen[tree.of_node[:count]], {"min_size": min_size}, cluster_values=values, linkage=linkage)
+    return Clustering(
+        chosen[tree.of_node[:count]],
+        {"min_size": min_size},
+        cluster_values={"stability": tree.stabilities},
+        # How far a new row may lie from a member. Cluster 0 is never chosen, and has no such distance.
+        cluster_arrays={"reaches": np.nan_to_num(tree.births[:clusters], posinf=0)},
+        linkage=linkage,
+    )
 
 
 @kernel

@@ -3,31 +3,42 @@
 import numpy as np
 
 from algorithms.arrays import Floats, Ints
-from algorithms.evaluation.labels import Numbering
+from algorithms.evaluation.labels import Numbering, largest
+from algorithms.evaluation.landmarks import landmarks
+from algorithms.evaluation.rules import cluster_rules
 from algorithms.geometry.centers import cluster_means
 from algorithms.geometry.metrics import MATRIX
 from algorithms.preparation.fitted import unit_vectors
 from algorithms.preparation.prepare import Prepared
 from algorithms.specs.result import Cluster
 
-DESCRIBED = 100
 
-
-def describe(prepared: Prepared, numbering: Numbering, values: dict[str, np.ndarray]) -> list[Cluster]:
-    """The largest clusters. `values` holds the algorithm's own figures, by the labels that it gave."""
-    described = np.sort(np.argsort(-numbering.sizes, kind="stable")[:DESCRIBED])
+def describe(
+    prepared: Prepared, numbering: Numbering, values: dict[str, np.ndarray]
+) -> tuple[list[Cluster], float | None]:
+    """The largest clusters, and their rules' agreement. `values` holds the algorithm's own figures, by its labels."""
+    described, space = largest(numbering.sizes), prepared.space
+    count = len(described)
     places = np.full(len(numbering.sizes) + 1, -1, np.int32)  # the extra one is where noise looks
-    places[described] = np.arange(len(described))
-    centers = _centers(prepared, places[numbering.labels], len(described))
-    return [
+    places[described] = np.arange(count)
+    labels = numbering.labels if count == len(numbering.sizes) else places[numbering.labels]
+    centers = _centers(prepared, labels, count)
+    typical, boundaries = landmarks(space, labels, count) if prepared.is_whole() else ([], [])
+    has_rules = count > 1 and space.metric.kind != MATRIX
+    rules, agreement = cluster_rules(prepared.original, prepared.fitted, labels, count) if has_rules else ([], None)
+    clusters = [
         Cluster(
-            label=label,
+            label=int(numbering.shown[label]),
             size=int(numbering.sizes[label]),
-            center=center,
+            center=centers[place],
+            typical_row=int(prepared.rows[typical[place]]) if typical else None,
+            boundary_rows=prepared.rows[boundaries[place]].tolist() if boundaries else [],
+            rule=rules[place] if rules else None,
             **{name: column[numbering.former[label]].item() for name, column in values.items()},
         )
-        for label, center in zip(described.tolist(), centers, strict=True)
+        for place, label in enumerate(described.tolist())
     ]
+    return sorted(clusters, key=lambda cluster: cluster.label), agreement
 
 
 def _centers(prepared: Prepared, labels: Ints, count: int) -> list[list[float | str | None] | None]:
@@ -42,7 +53,7 @@ def _centers(prepared: Prepared, labels: Ints, count: int) -> list[list[float | 
     centers = means.astype(object)
     for index, name in enumerate(fitted.features):
         if levels := fitted.levels.get(name):
-            known = (labels >= 0) & ~np.isnan(original[:, index])
+            known = (labels >= 0) & (original[:, index] < len(levels))
             cells = labels[known].astype(np.int64) * len(levels) + original[known, index].astype(np.int64)
             votes = np.bincount(cells, minlength=count * len(levels)).reshape(count, len(levels))
             centers[:, index] = [levels[row.argmax()] if row.any() else None for row in votes]

@@ -9,11 +9,14 @@ from algorithms.compute.kernel import kernel
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.specs.result import NOISE
 
+_LISTED = 100
+
 
 class Numbering(NamedTuple):
     labels: Ints
     former: Ints  # each cluster's label before
     sizes: Longs
+    shown: Ints  # the label that users see for each cluster
 
 
 def by_first_appearance(labels: Ints, min_size: int = 1) -> Numbering:
@@ -21,7 +24,12 @@ def by_first_appearance(labels: Ints, min_size: int = 1) -> Numbering:
     sizes = cluster_sizes(labels, int(labels.max()) + 1)
     renamed, former = np.empty_like(labels), np.empty(len(sizes), np.int32)
     count = _renumber(labels, sizes, min_size, np.full(len(sizes), NOISE, np.int32), renamed, former)
-    return Numbering(renamed, former[:count], sizes[former[:count]])
+    return Numbering(renamed, former[:count], sizes[former[:count]], np.arange(count, dtype=np.int32))
+
+
+def largest(sizes: Longs) -> Longs:
+    """The ones that a result has room to list, in their order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[: min(_LISTED, np.count_nonzero(sizes))])
 
 
 @kernel

@@ -1,28 +1,63 @@
 """Gathers a result's scores."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from algorithms.arrays import Ints
 from algorithms.evaluation.agreement import adjusted_rand, contingency
+from algorithms.evaluation.density_validity import density_validity
 from algorithms.evaluation.dispersion import dispersion_scores
-from algorithms.evaluation.labels import Numbering
+from algorithms.evaluation.information import mutual_information_scores
+from algorithms.evaluation.labels import Numbering, largest
 from algorithms.evaluation.silhouette import silhouette
-from algorithms.geometry.metrics import HAVERSINE, Space
-from algorithms.specs.result import Scores
+from algorithms.geometry.metrics import HAVERSINE, MATRIX, Space
+from algorithms.specs.result import NOISE, Confusion, Scores
 
-SAMPLE_SIZE = 5000
+_SILHOUETTE_ROWS = 5000
+_DBCV_ROWS = 2000
 
 
-def score(space: Space, numbering: Numbering, truth: Ints | None, seed: int) -> Scores:
-    """`truth` has a class for each point, or −1 where that is unknown."""
+class Truth(NamedTuple):
+    codes: Ints  # a class for each point, or a negative number where it is unknown
+    classes: list[str]
+
+
+def internal_scores(space: Space, numbering: Numbering, seed: int) -> Scores:
     labels, scores = numbering.labels, Scores()
-    judged = np.flatnonzero(labels >= 0)
-    if len(judged) > SAMPLE_SIZE:
-        judged = np.random.default_rng(seed).choice(judged, SAMPLE_SIZE, replace=False)
-        scores.silhouette_sample_size = SAMPLE_SIZE
+    judged = clustered = np.flatnonzero(labels >= 0)
+    if len(clustered) > _DBCV_ROWS:
+        judged = np.random.default_rng(seed).choice(clustered, min(len(clustered), _SILHOUETTE_ROWS), replace=False)
+        scores.dbcv_sample_size = _DBCV_ROWS
+        scores.silhouette_sample_size = len(judged) if len(judged) < len(clustered) else None
     scores.silhouette = silhouette(space, labels, judged)
+    dimensions = 2 if space.metric.kind in (HAVERSINE, MATRIX) else space.points.shape[1]
+    scores.dbcv = density_validity(space, labels, judged[:_DBCV_ROWS], dimensions)
     if space.metric.kind <= HAVERSINE:  # means make sense only where the metric is Euclidean underneath
         scores.davies_bouldin, scores.calinski_harabasz = dispersion_scores(space.points, labels, numbering.sizes)
-    if truth is not None and (known := truth >= 0).any():
-        scores.adjusted_rand = adjusted_rand(contingency(labels[known], truth[known]))
     return scores
+
+
+def add_truth_scores(scores: Scores, numbering: Numbering, truth: Truth) -> Confusion | None:
+    known = truth.codes >= 0
+    if not known.any():
+        return None
+    table = contingency(numbering.labels[known], truth.codes[known])
+    scores.adjusted_rand = adjusted_rand(table)
+    scores.normalized_mutual_info, scores.adjusted_mutual_info = mutual_information_scores(table)
+    majorities = np.maximum.reduceat(table.counts, np.flatnonzero(np.diff(table.rows, prepend=-1)))
+    scores.purity = float(majorities.sum() / table.counts.sum())
+
+    is_noise = table.rows > numbering.labels[known].max()
+    clusters, classes = largest(numbering.sizes), largest(table.column_totals)
+    columns = np.append(clusters, len(numbering.sizes)) if is_noise.any() else clusters
+    cells = np.where(is_noise, len(numbering.sizes), table.rows)
+    shown = np.isin(cells, columns) & np.isin(table.columns, classes)
+    counts = np.zeros((len(classes), len(columns)), np.int64)
+    np.add.at(
+        counts,
+        (np.searchsorted(classes, table.columns[shown]), np.searchsorted(columns, cells[shown])),
+        table.counts[shown],
+    )
+    labels = [*numbering.shown[clusters].tolist(), NOISE][: len(columns)]
+    return Confusion(classes=[truth.classes[index] for index in classes], clusters=labels, counts=counts.tolist())

@@ -59,7 +59,7 @@ def grow_splits(
     while waiting and len(splits) + 1 < leaves:
         loss, leaf, feature, start, middle, stop = heapq.heappop(waiting)
         below, above = columns[feature, orders[feature, middle - 1 : middle + 1]].tolist()
-        splits.append(Split(leaf, feature, (below + above) / 2 if (below + above) / 2 < above else below, -float(loss)))
+        splits.append(Split(leaf, feature, _plain_middle(below, above), -float(loss)))
         if len(splits) + 1 < leaves:
             goes_left[orders[feature, start:middle]], goes_left[orders[feature, middle:stop]] = True, False
             _partition(orders, goes_left, start, stop, np.empty(stop - start, np.int32))
@@ -71,10 +71,30 @@ def grow_splits(
 
 def leaves_of(features: Floats, splits: Floats) -> Ints:
     """Each row's leaf, under splits given as an array."""
-    leaves = np.zeros(len(features), np.int32)
-    for index, (leaf, feature, threshold, _) in enumerate(splits.tolist()):
-        leaves[(leaves == leaf) & (features[:, int(feature)] > threshold)] = index + 1
+    # After a split, a row meets the next split of the leaf that it is then in.
+    following, upcoming = np.empty((len(splits), 2), np.int32), [-1] * (len(splits) + 1)
+    for index, leaf in reversed(list(enumerate(splits[:, 0].astype(int).tolist()))):
+        following[index], upcoming[leaf] = (upcoming[leaf], upcoming[index + 1]), index
+    leaves = np.empty(len(features), np.int32)
+    map_chunks(_descend, len(features), 1 << 16, features, splits, following, leaves, quietly=True)
     return leaves
+
+
+def _plain_middle(below: float, above: float) -> float:
+    """The middle of a gap, in as few digits as keep it there."""
+    middle = (below + above) / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next((each for each in rounded if abs(each - middle) <= (above - below) / 100 and each < above), below)
+
+
+@kernel
+def _descend(start: int, stop: int, features: Floats, splits: Floats, following: Ints, leaves: Ints) -> None:
+    for row in range(start, stop):
+        leaf, split = 0, 0 if len(splits) else -1
+        while split >= 0:
+            moves = features[row, int(splits[split, 1])] > splits[split, 2]
+            leaf, split = split + 1 if moves else leaf, following[split, int(moves)]
+        leaves[row] = leaf
 
 
 @kernel

@@ -9,7 +9,7 @@ from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import exponential, lane, lane_sum, larger, load, multiply_add, select, spread, store
-from algorithms.geometry.metrics import PACKET
+from algorithms.geometry.metrics import PACKET, as_packets
 from algorithms.partitional import soft
 from algorithms.partitional.kmeans import resolved_start
 from algorithms.partitional.soft import (
@@ -66,7 +66,7 @@ def build(problem: Problem, params: MixtureParams) -> Clustering:
             likelihood,
         )
     with progress.step(1, 1):
-        likelihood, output = assign(data, mixture)
+        likelihood, output = _assign(data, mixture)
 
     triangle = features * (features + 1) // 2
     free = (
@@ -92,7 +92,15 @@ def build(problem: Problem, params: MixtureParams) -> Clustering:
     )
 
 
-def assign(data: Data, mixture: Mixture) -> tuple[float, Output]:
+def likeliest_components(points: Floats, weights: Floats, centers: Floats, covariances: Floats) -> Ints:
+    """From a result's arrays."""
+    covariances = covariances.reshape(*centers.shape, -1)
+    mixture = Mixture(weights, centers, covariances, np.zeros_like(covariances), np.empty_like(weights))
+    _factorise(mixture)
+    return _assign(Data(as_packets(points), len(points)), mixture)[1].labels
+
+
+def _assign(data: Data, mixture: Mixture) -> tuple[float, Output]:
     output = soft.new_output(data, len(mixture.weights))
     return soft.run_pass(_expect, data, len(mixture.weights), soft.FIRST_ORDER, mixture, output)[0], output
 
@@ -207,11 +215,11 @@ def _maximise(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, sph
             pooled += covariances[cluster, feature, 0] / features
         covariances[cluster, :, 0] = pooled
     move_centers(mixture.centers, moments)
-    factorise(mixture)
+    _factorise(mixture)
 
 
 @kernel
-def factorise(mixture: Mixture) -> None:
+def _factorise(mixture: Mixture) -> None:
     """Works out the whiteners and the scales from the weights and the covariances."""
     k, features, width = mixture.covariances.shape
     for cluster in range(k):

@@ -8,6 +8,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.geometry import metrics
 from algorithms.geometry.metrics import Metric, Space
+from algorithms.preparation.cautions import feature_warnings
 from algorithms.preparation.fitted import Fitted
 from algorithms.preparation.matrices import as_distances
 from algorithms.preparation.statistics import add_noise, location_and_scale, principal_components, whitening
@@ -39,32 +40,64 @@ class Prepared:
     total_rows: int
     warnings: list[str] = field(default_factory=list)
 
+    def is_whole(self) -> bool:
+        """False for new rows given by their distances to fitted ones, which say nothing of their own."""
+        return self.space.metric.kind != metrics.MATRIX or self.original is self.space.points
+
 
 def prepare(table: Table, recipe: Recipe) -> Prepared:
     features, as_items = recipe.features or [], CATALOG[recipe.algorithm].reads_items
     if as_items:
-        table = {name: as_categories(table[name]) for name in features}
+        table = {name: table[name].as_categories() for name in features}
     levels = {name: column.levels for name in features if (column := table[name]).levels is not None}
     fitted = Fitted(features=features, levels=levels, metric=recipe.metric, logged=recipe.preprocess.log)
     values = stacked([table[name] for name in features])
     total = len(values)
     if recipe.kind != "table":
+        fitted.shifts = [float(values.max())] if recipe.kind == "similarities" else None
         space = Space(as_distances(values, recipe.kind), Metric(metrics.MATRIX))
         return Prepared(space, fitted, space.points, np.arange(total, dtype=np.int32), total)
 
     if recipe.preprocess.missing == "median":
         fitted.fills = [_typical(table[name], name) for name in features]
-    policy = "keep" if as_items and recipe.preprocess.missing == "drop" else recipe.preprocess.missing
-    values, rows, warnings = without_missing(values, fitted, policy)
+    values, rows, warnings = without_missing(values, fitted, _missing_policy(recipe))
+    warnings += feature_warnings(values, fitted, recipe)
     return Prepared(_fit(values, rows, fitted, recipe), fitted, values, rows, total, warnings)
 
 
-def as_categories(column: Column) -> Column:
-    if column.levels is not None:
+def prepare_again(table: Table, names: list[str], fitted: Fitted, recipe: Recipe) -> Prepared:
+    """Other rows, as the fitted ones were prepared but with no noise added. `names` are their features' columns."""
+    values = stacked(
+        [
+            _as_fitted(table[name], name, fitted.levels.get(feature))
+            for name, feature in zip(names, fitted.features, strict=True)
+        ]
+    )
+    total, policy = len(values), _missing_policy(recipe)
+    values, rows, warnings = without_missing(values, fitted, policy)
+    if recipe.kind != "table":  # each row holds its distances or similarities to the fitted rows
+        distances = values.copy() if fitted.shifts is None else fitted.shifts[0] - values
+        return Prepared(Space(distances, Metric(metrics.MATRIX)), fitted, values, rows, total, warnings)
+    fitted.check_degrees(values, rows)
+    return Prepared(
+        Space(np.ascontiguousarray(fitted.apply(values, rows)), _metric(recipe)), fitted, values, rows, total, warnings
+    )
+
+
+def _as_fitted(column: Column, name: str, levels: list[str] | None) -> Column:
+    """A value that the fitted rows never had matches none of theirs."""
+    if levels is None:
+        if column.levels is not None:
+            raise InvalidInput(f"column {name!r} must hold numbers, as it did in the fitted job", "data")
         return column
-    levels, codes = np.unique(column.values, return_inverse=True)
-    names = [f"{level:.15g}" for level in levels[~np.isnan(levels)].tolist()]
-    return Column(np.where(column.missing(), -1, codes).astype(np.int32), names)
+    column, codes = column.as_categories(), {level: code for code, level in enumerate(levels)}
+    recoded = np.array([*(codes.get(level, len(levels)) for level in column.levels or []), -1], np.int32)
+    return Column(recoded[np.maximum(column.values, -1)], levels)
+
+
+def _missing_policy(recipe: Recipe) -> str:
+    policy = recipe.preprocess.missing
+    return "keep" if policy == "drop" and CATALOG[recipe.algorithm].reads_items else policy
 
 
 def stacked(columns: list[Column]) -> Floats:

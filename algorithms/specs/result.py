@@ -38,7 +38,21 @@ class Scores(Documented):
     """The rows that the silhouette was estimated from; null if it is exact."""
     davies_bouldin: float | None = None
     calinski_harabasz: float | None = None
+    dbcv: float | None = None
+    dbcv_sample_size: int | None = None
     adjusted_rand: float | None = None
+    normalized_mutual_info: float | None = None
+    adjusted_mutual_info: float | None = None
+    purity: float | None = None
+
+
+class Confusion(Documented):
+    """Rows by class and cluster, for the 100 largest of each. Noise is the last cluster."""
+
+    classes: list[str]
+    clusters: list[int]
+    counts: list[list[int]]
+    """One list a class."""
 
 
 class Cluster(Documented):
@@ -50,6 +64,12 @@ class Cluster(Documented):
     size: int
     center: list[float | str | None] | None
     """For each feature, the mean in the original units, or the commonest category. Null for a matrix."""
+    typical_row: int | None
+    """The row nearest the mean; or the medoid, under a metric that has no means."""
+    boundary_rows: list[int]
+    """Up to 16 corners of the convex hull; or, under such a metric, the rows farthest from the rest."""
+    rule: str | None
+    """Null for a matrix, for a single cluster, and for a cluster that a small tree cannot single out."""
 
 
 class Summary(Documented):
@@ -69,9 +89,13 @@ class Summary(Documented):
     n_dropped: int
     clusters: list[Cluster]
     """The 100 largest, in order of label."""
+    rule_agreement: float | None
+    """The share of those clusters' rows that the rules put in the right one."""
     model: dict[str, Any]
     """Particular to the algorithm."""
     scores: Scores
+    confusion: Confusion | None
+    """Present if there is a truth."""
     cost: Cost
     arrays: list[str]
     """Names for `GET /jobs/{id}/arrays/{name}`."""

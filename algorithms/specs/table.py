@@ -1,18 +1,29 @@
 """A dataset as the numerics see it."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
 ColumnType = Literal["number", "category", "datetime", "text"]
+SPARE_CATEGORY = "a category; name it in features to use it"
 
 
 class Column(NamedTuple):
-    """Numbers, with NaN where one is missing; or codes into `levels`, with −1 where one is missing."""
+    """Numbers, with NaN where one is missing; or codes into `levels`. Codes −1, −2 and so on are missing values, as
+    spelled in `marks`."""
 
     values: np.ndarray
     levels: list[str] | None = None
+    marks: Sequence[str] = ("",)
+
+    def as_categories(self) -> "Column":
+        if self.levels is not None:
+            return self
+        levels, codes = np.unique(self.values, return_inverse=True)
+        names = [repr(level).removesuffix(".0") for level in levels[~np.isnan(levels)].tolist()]
+        return Column(np.where(self.missing(), -1, codes).astype(np.int32), names)
 
     def missing(self) -> np.ndarray:
         gaps: np.ndarray = np.isnan(self.values) if self.levels is None else self.values < 0

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Shape
 from algorithms.specs.catalog import CATALOG, find_algorithm
 from algorithms.specs.errors import InvalidInput, counted, listing
 from algorithms.specs.recipe import Preprocess, Recipe
-from algorithms.specs.table import ColumnInfo
+from algorithms.specs.table import SPARE_CATEGORY, ColumnInfo
 
 
 def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_limit: float) -> Recipe:
@@ -42,6 +43,19 @@ def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_lim
     return recipe.model_copy(update={"params": params.model_dump()})
 
 
+def resolve_prediction(
+    fitted: Recipe, truth: str | list[Any] | None, rows: int, columns: Sequence[ColumnInfo]
+) -> Recipe:
+    """The fitted job's recipe, with the new dataset's names. Columns with no names are taken in order."""
+    features, names = fitted.features or [], [column.name for column in columns]
+    if names != [f"column_{position}" for position in range(1, len(features) + 1)] or set(features) == set(names):
+        names = stored_names(features, columns, "data")
+    truth = stored_names([truth], columns, "truth")[0] if isinstance(truth, str) else truth
+    recipe = fitted.model_copy(update={"features": names, "truth": truth})
+    _check_truth(recipe, rows)
+    return recipe
+
+
 def prepared_shape(recipe: Recipe, rows: int) -> Shape:
     return Shape(rows, len(recipe.preprocess.components or recipe.features or []))
 
@@ -70,6 +84,9 @@ def _with_stored_names(recipe: Recipe, columns: Sequence[ColumnInfo]) -> Recipe:
         features = stored_names(recipe.features, columns, "features")
     else:
         features = [column.name for column in columns if column.feature and column.name != truth]
+    features = features or [
+        column.name for column in columns if column.reason == SPARE_CATEGORY and column.name != truth
+    ]
     if not features:
         reasons = listing(f"{column.name} ({column.reason or 'the truth'})" for column in columns)
         raise InvalidInput(f"no column is a feature by default: {reasons}; name some in features", "features")

@@ -177,7 +177,9 @@ RACES = [
         1,
     ),
     Race("CLARA, k=20", 200_000, 8, "clara", {"k": 20}, [Peer("kmedoids on samples", _pam_on_samples, _DISTANCE)], 1),
-    Race("CLARANS, k=5", 20_000, 2, "clarans", {"k": 5}, [Peer("the definition in numpy", _numpy_clarans, _DISTANCE)], 1),
+    Race(
+        "CLARANS, k=5", 20_000, 2, "clarans", {"k": 5}, [Peer("the definition in numpy", _numpy_clarans, _DISTANCE)], 1
+    ),
     Race(
         "SOM, 10 × 10, 10 epochs",
         50_000,

@@ -70,6 +70,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("batch_id", sa.Text(), nullable=False),
         sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("fitted_job_id", sa.Text(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("compiling", sa.Boolean(), nullable=False),

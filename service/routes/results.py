@@ -2,16 +2,22 @@ import asyncio
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
 from algorithms.specs.errors import listing
-from algorithms.specs.result import Result
+from algorithms.specs.result import DROPPED, Result
+from algorithms.specs.table import Column
 from service.context import Context, Kume
-from service.requests import Wait
-from service.responses import json_response
-from service.views import labels_view, result_view
-from store import jobs, npy
+from service.export import unused_name
+from service.openapi import json_body
+from service.requests import IdempotencyKey, Wait, key_for, parse_json
+from service.responses import csv_response, json_response
+from service.routes.jobs import STARTS_A_JOB, answer_for_new_job
+from service.schemas import PredictRequest
+from service.submission import submit_prediction
+from service.views import View, labels_view, result_view
+from store import datasets, jobs, npy
 from store.models import UNFINISHED
 from store.problem import Problem
 
@@ -35,6 +41,38 @@ async def read_result(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """Labels, clusters, scores and cost. 409 until the job has succeeded."""
     job = await succeeded_job(kume, job_id, wait)
     return await asyncio.to_thread(lambda: json_response(result_view(kume.database, job)))
+
+
+@router.get("/result.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+async def read_result_table(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    """The dataset, every row and column, with a `cluster` column."""
+    job = await succeeded_job(kume, job_id, wait)
+
+    def answer() -> Response:
+        dataset = datasets.get(kume.database, job.dataset_id)
+        names = [column["name"] for column in dataset.columns]
+        columns = [Column(*column) for column in datasets.read_columns(kume.database, dataset, names).values()]
+        labels = jobs.read_arrays(kume.database, job, ["labels"])["labels"]
+        cluster = Column(np.where(labels == DROPPED, np.nan, labels))
+        return csv_response(f"kume-{job.id}.csv", [*names, unused_name("cluster", names)], [*columns, cluster])
+
+    return await asyncio.to_thread(answer)
+
+
+@router.post(
+    "/predict", **STARTS_A_JOB, openapi_extra=json_body(PredictRequest, {"New rows": {"data": [[3, 3], [10, 8]]}})
+)
+async def predict(
+    job_id: str, request: Request, kume: Kume, wait: Wait = 0, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Labels new rows with this job's clusters and preparation. It runs, and answers, as a job does."""
+    body, job = await request.body(), await succeeded_job(kume, job_id, wait)
+
+    def submit() -> View:
+        key = key_for(idempotency_key, request.url.path, body)
+        return submit_prediction(kume, job.fitted_job_id or job.id, PredictRequest.parse(parse_json(body)), key)
+
+    return await answer_for_new_job(kume, await asyncio.to_thread(submit), wait)
 
 
 @router.get("/arrays/{name}", responses={200: {"content": {"application/octet-stream": {}}}})

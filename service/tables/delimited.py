@@ -1,31 +1,37 @@
-"""Reads plain CSV."""
+"""Reads CSV, TSV and whitespace-separated text."""
 
-import csv
+import itertools
+import re
 from pathlib import Path
 
-from algorithms.specs.errors import InvalidInput
-from service.tables.cells import as_number, column_of
-from service.tables.reading import Reading, ReadOptions, column_names
+from service.tables.layout import HEAD_ROWS, find_delimiter, find_layout, rows_of
+from service.tables.reading import WHITESPACE, Reading, ReadOptions
+from service.tables.sheets import Regular, read_sheet
+from service.tables.text import Text
+
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
+# Smaller files always go through the tidying pass, which is the more forgiving about quotes and spaces.
+_LARGE_LINES = 5000
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Reading:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = {line: row for line, row in enumerate(csv.reader(file), 1) if row}
-    except (UnicodeError, csv.Error) as error:
-        raise InvalidInput(f"this is not CSV in UTF-8: {error}") from None
-    lines = list(rows)
-    first = rows[lines[0]] if lines else []
-    header = options.header if options.header is not None else any(as_number(cell) is None for cell in first)
-    lines = lines[header:]
-    if not lines:
-        raise InvalidInput("the file has no rows")
-    for line in lines:
-        if len(rows[line]) != len(first):
-            raise InvalidInput(f"line {line} has {len(rows[line])} values, but the first has {len(first)}")
-    names = column_names(first if header else [""] * len(first))
-    columns = [
-        column_of([rows[line][index] for line in lines], lambda row, name=name: f"line {lines[row]}, column {name!r}")  # type: ignore[misc]
-        for index, name in enumerate(names)
-    ]
-    return Reading(names, columns, {"format": "csv", "header": header})
+def read_delimited(text: Text, folder: Path, options: ReadOptions) -> Reading:
+    with text.path.open(encoding="utf-8") as file:
+        first_line = file.readline()
+        declared = _SEPARATOR_LINE.fullmatch(first_line)
+        skip = max(options.skip_rows or 0, bool(declared))
+        file.seek(0)
+        for _ in itertools.islice(iter(file.readline, ""), skip):
+            pass
+        start = file.tell()
+        sample = file.readlines(1 << 17)[:HEAD_ROWS]
+        delimiter = options.delimiter or (
+            declared[1] if declared else "\t" if options.format == "tsv" else find_delimiter(sample)
+        )
+        file.seek(start)
+        head = list(itertools.islice(rows_of(file, delimiter, skip + 1), max(60, len(sample))))
+        layout = find_layout(head, options)
+        file.seek(start)
+        may_be_regular = text.lines > _LARGE_LINES and delimiter != WHITESPACE and delimiter.isascii()
+        regular = Regular(text.path, delimiter, text.lines) if may_be_regular else None
+        read_as = {"format": "csv", "encoding": text.encoding, "delimiter": delimiter}
+        return read_sheet(rows_of(file, delimiter, skip + 1), layout, folder, options, read_as, regular)

@@ -11,7 +11,7 @@ from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Shape
 from algorithms.specs.catalog import CATALOG
 from algorithms.specs.errors import InvalidInput
 from tests.support.data import groups
-from tests.support.jobs import canonical, run
+from tests.support.jobs import canonical, predicted, run
 
 pytestmark = pytest.mark.parametrize("entry", CATALOG.values(), ids=CATALOG)
 
@@ -132,3 +132,19 @@ def test_each_listed_metric_runs_and_any_other_is_refused(entry):
         else:
             with pytest.raises(InvalidInput, match=f"these take {metric}"):
                 labels(entry, POINTS, **fields)
+
+
+@pytest.mark.parametrize("min_cluster_size", [1, 25])
+def test_predicting_the_fitted_rows_gives_their_labels(entry, min_cluster_size):
+    points = positive(200, apart=5)
+    points[3, 0] = np.nan
+    steps = {} if entry.reads_items else {"scale": "minmax"}
+    result = outcome(entry, points, preprocess=steps, min_cluster_size=min_cluster_size)
+    assert predicted(result, points, points[::-1]) == result.arrays["labels"][::-1].tolist()
+    if entry.takes_matrices:
+        similarities = 100 - cdist(points[4:], points[4:])
+        result = outcome(entry, similarities, kind="similarities")
+        assert (
+            predicted(result, similarities, similarities[:50], kind="similarities")
+            == result.arrays["labels"][:50].tolist()
+        )

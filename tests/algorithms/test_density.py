@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.support import graph_oracles as oracle
 from tests.support.data import FAMILIES, IRIS, awkward, groups
-from tests.support.jobs import canonical, labels_of, run, sizes_of
+from tests.support.jobs import canonical, labels_of, predicted, run, sizes_of
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -110,3 +110,11 @@ def test_binned_seeds_find_the_same_groups():
     points, truth = groups(5000)
     outcome = run("mean_shift", points, {"bandwidth": 3})
     assert (outcome.summary.params["seeds"], outcome.arrays["labels"].tolist()) == ("bins", canonical(truth))
+
+
+@pytest.mark.parametrize(("name", "params"), [("dbscan", {}), ("hdbscan", {}), ("svc", {"outliers": "noise"})])
+def test_a_remote_new_row_is_noise(name, params):
+    points = groups(300)[0]
+    outcome = run(name, points, params)
+    center = points[outcome.summary.clusters[1].typical_row]
+    assert predicted(outcome, points, [center + 0.01, [500, 500]]) == [1, -1]

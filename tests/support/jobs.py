@@ -4,6 +4,7 @@ import numpy as np
 
 from algorithms.compute.threads import use_threads
 from algorithms.pipeline import Build
+from algorithms.prediction import Model, predict
 from algorithms.specs.recipe import Recipe
 from algorithms.specs.table import Column, ColumnInfo
 from algorithms.specs.validation import resolve
@@ -26,6 +27,13 @@ def run(algorithm, rows, params=None, threads=2, **fields):
     recipe = resolve(recipe, len(next(iter(table.values())).values), columns, memory_limit=8e9)
     use_threads(threads)
     return Build(table, recipe).finish(recipe)
+
+
+def predicted(outcome, fitted_rows, rows, **fields):
+    summary = outcome.summary
+    shared = summary.model_dump(include={"algorithm", "params", "features", "metric", "preprocess", "min_cluster_size"})
+    model = Model(summary, outcome.arrays, outcome.fitted, lambda: table_of(fitted_rows))
+    return predict(model, table_of(rows), Recipe(**shared, **fields)).arrays["labels"].tolist()
 
 
 def labels_of(algorithm, rows, params=None, **fields):

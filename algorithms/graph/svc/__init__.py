@@ -16,7 +16,7 @@ from algorithms.geometry.metrics import Space
 from algorithms.geometry.neighbors import nearest_allowed, nearest_neighbors
 from algorithms.geometry.sites import Sites, find_sites
 from algorithms.geometry.tree import Tree, build_tree
-from algorithms.graph.svc.kernel_sum import kernel_sum
+from algorithms.graph.svc.kernel_sum import add_values, kernel_sum
 from algorithms.graph.svc.segments import connect_inside
 from algorithms.graph.svc.sphere import smallest_sphere
 from algorithms.problem import Clustering, Problem
@@ -80,6 +80,12 @@ def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
         point_indices={"support_vectors": supports, "bounded_support_vectors": bounded},
         warnings=[_RESTRICTED] if contours.model["labeling"] == "restricted" else [],
     )
+
+
+def outside_contours(supports: Floats, weights: Floats, q: float, level: float, points: Floats) -> Flags:
+    values = np.zeros(len(points))
+    add_values(kernel_sum(supports, weights, q), points, values)
+    return values < level * (1 - CONTOUR_TOLERANCE)
 
 
 def _default_q(tree: Tree) -> float:

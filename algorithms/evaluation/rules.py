@@ -1,0 +1,85 @@
+"""A short rule for each cluster, from a small classification tree on the features in their own units."""
+
+import math
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.geometry.splits import Split, grow_splits, leaves_of
+from algorithms.preparation.fitted import Fitted
+
+_WORK = 4_000_000  # rows × features × clusters, for one level of the tree
+_MOST_LEVELS = 30  # of one category
+_SPARE_LEAVES = 3
+
+Question = tuple[str, str | None]  # a feature, and the level that it is compared with if it is a category
+Bounds = dict[int, tuple[float, float]]
+
+
+def cluster_rules(original: Floats, fitted: Fitted, labels: Ints, count: int) -> tuple[list[str | None], float]:
+    """Rules that never overlap, and the share of the labelled rows that they put in the right cluster."""
+    questions, answers = _questions(original, fitted)
+    labelled = np.flatnonzero(labels >= 0)
+    size = int(np.clip(_WORK // (len(questions) * count), 10 * count, 5000))
+    sample = labelled if len(labelled) <= size else np.random.default_rng(0).choice(labelled, size, replace=False)
+    least_gain = min(0.02 * len(sample) / count, 1) if len(sample) < 50 * count else 0.02 * len(sample) / count
+    splits = grow_splits(answers[sample], np.eye(count)[labels[sample]], count + _SPARE_LEAVES, least_gain=least_gain)
+    while True:
+        leaves = leaves_of(answers, np.array(splits, np.float64).reshape(-1, 4))
+        votes = np.bincount(leaves * (count + 1) + labels + 1, minlength=(len(splits) + 1) * (count + 1))
+        votes = votes.reshape(-1, count + 1)[:, 1:]
+        winners = votes.argmax(axis=1)
+        if not splits or winners[splits[-1].leaf] != winners[-1]:
+            break
+        splits.pop()  # both its sides say the same
+    conditions = [_worded(bounds, questions) for bounds in _leaf_bounds(splits)]
+    rules: list[str | None] = []
+    for cluster in range(count):
+        own = [conditions[leaf] for leaf in np.argsort(-votes[:, cluster], kind="stable") if winners[leaf] == cluster]
+        rules.append(" or ".join(f"({each})" if len(own) > 1 and " and " in each else each for each in own) or None)
+    return rules, float(votes.max(axis=1).sum() / len(labelled))
+
+
+def _questions(original: Floats, fitted: Fitted) -> tuple[list[Question], Floats]:
+    if not fitted.levels:
+        return [(name, None) for name in fitted.features], original
+    questions: list[Question] = []
+    answers = []
+    for name, values in zip(fitted.features, original.T, strict=True):
+        if name not in fitted.levels:
+            questions.append((name, None))
+            answers.append(values)
+            continue
+        levels = fitted.levels[name] or [""]
+        counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=len(levels))[: len(levels)]
+        for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
+            questions.append((name, levels[code]))
+            answers.append(values == code)
+    return questions, np.column_stack(answers).astype(np.float64)
+
+
+def _leaf_bounds(splits: list[Split]) -> list[Bounds]:
+    leaves: list[Bounds] = [{}]
+    for leaf, question, threshold, _ in splits:
+        low, high = leaves[leaf].get(question, (-math.inf, math.inf))
+        leaves.append(leaves[leaf] | {question: (threshold, high)})
+        leaves[leaf][question] = (low, threshold)
+    return leaves
+
+
+def _worded(bounds: Bounds, questions: list[Question]) -> str:
+    parts = []
+    for question, (low, high) in bounds.items():
+        name, level = questions[question]
+        if level is not None:
+            parts.append(f"{name} {'==' if low > 0 else '!='} {level!r}")
+            continue
+        below, above = (repr(each).removesuffix(".0") for each in (low, high))
+        parts.append(
+            f"{name} <= {above}"
+            if low == -math.inf
+            else f"{name} > {below}"
+            if high == math.inf
+            else f"{below} < {name} <= {above}"
+        )
+    return " and ".join(parts)

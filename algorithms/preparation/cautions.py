@@ -1,0 +1,38 @@
+"""Warns of features that are likely to mislead."""
+
+import numpy as np
+
+from algorithms.arrays import Floats
+from algorithms.preparation.fitted import Fitted
+from algorithms.specs.errors import listing
+from algorithms.specs.recipe import Recipe
+
+_DOMINANT_SHARE = 0.9
+_MOST_CODES = 5
+_LEAST_ROWS = 30
+
+
+def feature_warnings(values: Floats, fitted: Fitted, recipe: Recipe) -> list[str]:
+    numbers = [index for index, name in enumerate(fitted.features) if name not in fitted.levels]
+    if len(fitted.features) < 2 or not numbers or len(values) < _LEAST_ROWS or recipe.metric in ("hamming", "jaccard"):
+        return []
+    stride = len(values) // max(500, 50_000 // values.shape[1]) + 1
+    sample = np.sort(fitted.take_logs(values[::stride], np.arange(0, len(values), stride))[:, numbers], axis=0)
+    names, warnings = [fitted.features[index] for index in numbers], []
+    variances = (sample - sample[0]).var(axis=0)
+    total = variances.sum() + len(fitted.levels) / 2  # about what a category's columns add
+    unscaled = recipe.preprocess.scale == "none" and recipe.metric not in ("mahalanobis", "haversine", "gower")
+    if unscaled and variances.max() > _DOMINANT_SHARE * total:
+        warnings.append(
+            f"{names[variances.argmax()]!r} carries {variances.max() / total:.1%} of the variance, so it decides "
+            "the clusters. Set preprocess.scale to standard if the features are in different units."
+        )
+    distinct = 1 + np.count_nonzero(sample[1:] != sample[:-1], axis=0)
+    is_code = (distinct > 1) & (distinct <= _MOST_CODES) & (sample == np.rint(sample)).all(axis=0)
+    if is_code.any() and not is_code.all():
+        codes = listing(repr(names[index]) for index in np.flatnonzero(is_code))
+        warnings.append(
+            f"Only a few whole numbers occur in {codes}, so they may be codes and not amounts. If so, leave them "
+            "out of features, or upload with types=NAME:category."
+        )
+    return warnings

@@ -1,0 +1,78 @@
+"""Reading a large table, and what scoring and describing add to a job."""
+
+import io
+import threading
+from collections.abc import Iterator
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import silhouette_score
+
+from algorithms.compute.threads import use_threads
+from algorithms.evaluation.silhouette import silhouette
+from algorithms.geometry.metrics import Space
+from algorithms.pipeline import Build
+from algorithms.specs.recipe import Recipe
+from benchmarks.data import blobs
+from benchmarks.peers.partitional import from_first_rows
+from benchmarks.report import Line, Options, Section, against, best_of, timed
+from tests.support.jobs import table_of
+from tests.support.service import STACKS, service_on
+
+
+def _upload(stack: str, content: bytes) -> Iterator[Line]:
+    import pandas
+
+    theirs, _ = best_of(lambda: timed(lambda: pandas.read_csv(io.BytesIO(content))))
+    with TemporaryDirectory() as folder, service_on(stack, folder) as service:
+        api, done = service.start("api"), threading.Event()
+        sizes = [api.memory_info().rss]
+
+        def watch() -> None:
+            while not done.wait(0.01):
+                sizes.append(api.memory_info().rss)
+
+        def upload() -> Any:
+            return service.upload(content[start : start + (1 << 20)] for start in range(0, len(content), 1 << 20))
+
+        threading.Thread(target=watch).start()
+        ours, dataset = best_of(lambda: timed(upload), patience=10)
+        done.set()
+    assert dataset["rows"] == 10**6
+    task = f"{stack}: a 1M × 8 CSV of {len(content) / 1e6:.0f} MB"
+    yield against(f"{task}, uploaded and stored in {ours:.2f} s", ours / theirs, "× pandas' reading", at_most=3)
+    yield against(f"{task}, the API's peak memory", max(sizes) / len(content), "× the file", at_most=4)
+
+
+def _lines(options: Options) -> Iterator[Line]:
+    if options.wants("tables", "upload"):
+        rows = (",".join(map(repr, row)) for row in blobs(10**6, 8).tolist())
+        content = "\n".join(["a,b,c,d,e,f,g,h", *rows, ""]).encode()
+        for stack in STACKS:
+            yield from _upload(stack, content)
+    use_threads(options.threads)
+    if options.wants("tables", "scores"):
+        points = blobs(10**6, 2, 50)
+        table = table_of(points)
+        recipe = Recipe(algorithm="kmeans", params=from_first_rows(50, points), features=list(table))
+        build = Build(table, recipe)
+        build.finish(recipe)
+        yield against(
+            "Scores and descriptions of 1M × 2, k=50",
+            best_of(lambda: timed(lambda: build.finish(recipe)))[0],
+            "s",
+            at_most=0.2,
+        )
+    if options.wants("tables", "silhouette"):
+        points, rows_judged = blobs(20_000, 8), np.arange(20_000)
+        labels = (points[:, 0] // 2 % 20).astype(np.int32)
+        ours, score = best_of(lambda: timed(lambda: silhouette(Space(points), labels, rows_judged)))
+        theirs, expected = best_of(lambda: timed(lambda: silhouette_score(points, labels)))
+        assert np.isclose(score or 0, expected)
+        yield against(
+            f"Exact silhouette of 20k × 8, in {ours:.3f} s", theirs / ours, "× scikit-learn's speed", at_least=2
+        )
+
+
+SECTION = Section("tables", ["Tables and scores", "Measured", "Target"], _lines)

@@ -1,0 +1,31 @@
+"""DuckDB, confined to one upload's folder."""
+
+from pathlib import Path
+
+import duckdb
+
+Engine = duckdb.DuckDBPyConnection
+
+
+def engine_for(folder: Path) -> Engine:
+    config = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    engine = duckdb.connect(config={**config, "temp_directory": str(folder / "spill")})
+    engine.execute("SET allowed_directories = [?]", [str(folder)])
+    engine.execute("SET enable_external_access = false; SET enable_progress_bar = false; SET lock_configuration = true")
+    return engine
+
+
+def load_cells(engine: Engine, path: Path, plain: list[bool], delimiter: str = ",", skip: int = 0) -> int:
+    """Reads delimited text into the table `cells`, and gives its rows. Columns c0, c1 and so on are text, or numbers
+    where they are `plain`. Nothing is sniffed: the sniffer can drop rows in silence."""
+    columns = ", ".join(f"'c{index}': '{'DOUBLE' if is_plain else 'VARCHAR'}'" for index, is_plain in enumerate(plain))
+    loading = f"""
+        CREATE OR REPLACE TABLE cells AS FROM read_csv(
+            ?, delim = ?, skip = ?, columns = {{{columns}}}, auto_detect = false, header = false, quote = '"',
+            escape = '"', strict_mode = true, compression = 'none', buffer_size = 8000000
+        )"""
+    return int(engine.execute(loading, [str(path), delimiter, skip]).fetchall()[0][0])

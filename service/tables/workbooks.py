@@ -1,0 +1,55 @@
+"""Reads xlsx."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from algorithms.specs.errors import InvalidInput, listing
+from service.tables.layout import HEAD_ROWS, Row, find_layout
+from service.tables.reading import Reading, ReadOptions
+from service.tables.sheets import read_sheet
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Reading:
+    try:
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        sheet = _chosen_sheet(workbook, options.sheet)
+    except CalamineError as error:
+        raise InvalidInput(f"this is not a readable workbook: {error}") from None
+    layout = find_layout(list(itertools.islice(_rows(sheet), HEAD_ROWS + (options.skip_rows or 0))), options)
+    reading = read_sheet(_rows(sheet), layout, path.parent, options, {"format": "xlsx", "sheet": sheet.name})
+    if options.sheet is None and (others := [name for name in workbook.sheet_names if name != sheet.name]):
+        reading.warnings.append(f"Read the sheet {sheet.name!r}; set sheet to read another: {listing(others)}.")
+    return reading
+
+
+def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    names = workbook.sheet_names
+    if wanted is not None:
+        known = {str(position): name for position, name in enumerate(names, 1)} | {
+            name.casefold(): name for name in names
+        }
+        if wanted.casefold() not in known:
+            raise InvalidInput(f"there is no sheet {wanted!r}; the sheets are: {listing(names)}", "sheet")
+        names = [known[wanted.casefold()]]
+    else:
+        names = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    for sheet in map(workbook.get_sheet_by_name, names):
+        if sheet.height:
+            return sheet
+    raise InvalidInput("the workbook has no rows")
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    for line, cells in enumerate(sheet.iter_rows(), 1):
+        yield Row(line, [_as_text(cell) for cell in cells])
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)
