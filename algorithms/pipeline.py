@@ -1,7 +1,9 @@
 """Runs jobs: prepare, build, cut, and report. Jobs that differ only in their cut share the first two."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -11,9 +13,11 @@ from algorithms.compute import progress
 from algorithms.compute.meter import Measured, measure
 from algorithms.geometry.distinct import require_distinct
 from algorithms.preparation.matrices import require_euclidean
-from algorithms.preparation.prepare import prepare
+from algorithms.preparation.prepare import Prepared, prepare
 from algorithms.problem import Problem
 from algorithms.report import Outcome, report
+from algorithms.selection.evidence import Survey
+from algorithms.selection.judge import plausibility
 from algorithms.specs.algorithm import Params
 from algorithms.specs.catalog import CATALOG
 from algorithms.specs.errors import InvalidInput
@@ -24,6 +28,28 @@ _WARM_UP_ROWS = 600
 _warm: set[tuple[Any, ...]] = set()
 
 
+def start(table: Table, recipe: Recipe) -> Callable[[Recipe], Outcome]:
+    """Does what a batch's recipes share, and gives what finishes each."""
+    entry = CATALOG[recipe.algorithm]
+    stage = import_module(entry.module).Auto if entry.family == "automatic" else Build
+    return stage(table, recipe).finish
+
+
+def problem_of(prepared: Prepared, recipe: Recipe) -> Problem:
+    return Problem(prepared.space, prepared.rows, recipe.seed, prepared.fitted.apply)
+
+
+def warm_up(problem: Problem, path: tuple[Any, ...], run: Callable[[Problem], object]) -> None:
+    """Loads the kernels on a sample: the meter repeats any run that has to, and a large one is slow to repeat."""
+    count, features = problem.space.points.shape
+    path = (*path, problem.space.metric.kind, min(features, 3))
+    if count >= 4 * _WARM_UP_ROWS and path not in _warm:
+        _warm.add(path)
+        rows = np.linspace(0, count - 1, _WARM_UP_ROWS, dtype=np.int32)
+        with suppress(InvalidInput), progress.step(0, 0):
+            run(replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows]))
+
+
 class Build:
     """The part of a resolved recipe that comes before its cut, done and measured."""
 
@@ -32,13 +58,14 @@ class Build:
         self._algorithm = CATALOG[recipe.algorithm]
         self._module = import_module(self._algorithm.module)
         self._prepared = prepared = prepare(table, recipe)
-        problem = Problem(prepared.space, prepared.rows, recipe.seed, prepared.fitted.apply)
+        problem = problem_of(prepared, recipe)
         params = self._algorithm.params.model_validate(recipe.params)
         if recipe.kind != "table" and (self._algorithm.needs_euclidean_matrix or params.euclidean_only()):
             require_euclidean(prepared.space.points, params.euclidean_only() or recipe.algorithm)
         if "k" not in self._algorithm.cut_params:
             self._check_k(recipe)
         self._warm_up(problem, params)
+        self._survey = cache(lambda: Survey(prepared.space, recipe.seed))
         self._built: Measured[Any] = measure(lambda: self._module.build(problem, params))
 
     def finish(self, recipe: Recipe) -> Outcome:
@@ -48,24 +75,21 @@ class Build:
             params = self._algorithm.params.model_validate(recipe.params)
             measured = measured.then(measure(lambda: self._module.cut(self._built.answer, params)))
         with progress.step(1, 1):
-            return report(self._table, recipe, self._prepared, measured.answer, measured.cost)
+            outcome = report(self._table, recipe, self._prepared, measured.answer, measured.cost)
+            if outcome.summary.n_clusters > 1:
+                labels = outcome.arrays["labels"][self._prepared.rows]
+                outcome.summary.scores.plausibility = plausibility(self._survey().evidence(labels))
+        return outcome
 
     def _check_k(self, recipe: Recipe) -> None:
         if k := recipe.params.get("k"):
             require_distinct(self._prepared.space.points, k)
 
     def _warm_up(self, problem: Problem, params: Params) -> None:
-        """Loads the kernels on a sample: the meter repeats any run that has to, and a large one is slow to repeat."""
-        count, features = problem.space.points.shape
-        choices = (value for _, value in params if isinstance(value, str))
-        path = (self._algorithm.name, problem.space.metric.kind, min(features, 3), *choices)
-        if count < 4 * _WARM_UP_ROWS or path in _warm or (getattr(params, "k", 0) or 0) > _WARM_UP_ROWS:
-            return
-        _warm.add(path)
-        rows = np.linspace(0, count - 1, _WARM_UP_ROWS, dtype=np.int32)
-        with suppress(InvalidInput), progress.step(0, 0):
-            built = self._module.build(
-                replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows]), params
-            )
+        def run(sample: Problem) -> None:
+            built = self._module.build(sample, params)
             if self._algorithm.cut_params:
                 self._module.cut(built, params)
+
+        if (getattr(params, "k", 0) or 0) <= _WARM_UP_ROWS:
+            warm_up(problem, (self._algorithm.name, *(value for _, value in params if isinstance(value, str))), run)

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from algorithms.pipeline import Build
+from algorithms.pipeline import start
 from algorithms.specs.algorithm import Algorithm
 from algorithms.specs.catalog import CATALOG
 from algorithms.specs.recipe import Recipe
@@ -30,7 +30,7 @@ def precompile() -> None:
             table = {str(index): Column(values) for index, values in enumerate(columns[:features])}
             for params in _variants(entry):
                 recipe = Recipe(algorithm=entry.name, params=params, features=list(table), metric=entry.metrics[0])
-                Build(table, recipe).finish(recipe)
+                start(table, recipe)(recipe)
 
 
 if __name__ == "__main__":

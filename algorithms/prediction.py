@@ -65,9 +65,9 @@ def _labels(model: Model, space: Space, known: Floats | None) -> Ints:
             found = nearest_centers(make_tiles(points), arrays["centers"][rivals])
         return np.where(found < summary.n_clusters, found, NOISE).astype(np.int32)
 
-    labels = arrays["labels"]
+    labels, params = arrays["labels"], summary.model.get("resolved", summary.params)
     candidates = arrays.get("medoids", arrays.get("core_rows", np.flatnonzero(labels >= NOISE)))
-    if summary.params.get("outliers") == "noise":
+    if params.get("outliers") == "noise":
         candidates = np.setdiff1d(candidates, arrays["bounded_support_vectors"])
     if not len(candidates):
         return np.full(len(points), NOISE, np.int32)
@@ -77,12 +77,12 @@ def _labels(model: Model, space: Space, known: Floats | None) -> Ints:
         nearest, distances = _nearest_among(known[candidates], points, space.metric)
     found = labels[candidates[nearest]]
     if "core_rows" in arrays:
-        found[distances > summary.params["eps"] * SLACK] = NOISE
+        found[distances > params["eps"] * SLACK] = NOISE
     if "reaches" in arrays:
         found[distances > arrays["reaches"][found]] = NOISE
-    if summary.params.get("outliers") == "noise" and known is not None:
+    if params.get("outliers") == "noise" and known is not None:
         supports = known[arrays["support_vectors"]], arrays["support_weights"]
-        found[outside_contours(*supports, summary.params["q"], summary.model["rho"], points)] = NOISE
+        found[outside_contours(*supports, params["q"], summary.model["rho"], points)] = NOISE
     return np.asarray(found)
 
 

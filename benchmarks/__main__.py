@@ -5,11 +5,21 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks import defaults, scaling, tables, through_http
+from benchmarks import auto, comparisons, defaults, scaling, tables, through_http
 from benchmarks.peers import races
 from benchmarks.report import Options, print_tables
 
-SECTIONS = [races.SECTION, scaling.SECTION, defaults.SECTION, through_http.SECTION, tables.SECTION]
+SECTIONS = [
+    races.SECTION,
+    scaling.SECTION,
+    defaults.SECTION,
+    through_http.SECTION,
+    tables.SECTION,
+    comparisons.SECTION,
+    comparisons.STUDY_SECTION,
+    auto.QUALITY_SECTION,
+    auto.SECTION,
+]
 
 
 def main() -> int:

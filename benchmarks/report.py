@@ -34,9 +34,12 @@ def print_tables(section: Section, options: Options) -> bool:
     """Prints rows as they come, and says whether every target was met."""
     all_met = True
     for index, line in enumerate(section.lines(options)):
+        cells, headings = line.cells, section.headings
+        if headings[-1] in ("Target", "Limits"):
+            cells, headings = [*cells, {True: "yes", False: "**no**", None: ""}[line.met]], [*headings, "Met"]
         if index == 0:
-            print(f"\n| {' | '.join(section.headings)} | Met |\n|{'---|' * (len(section.headings) + 1)}")
-        print(f"| {' | '.join(line.cells)} | {({True: 'yes', False: '**no**', None: ''})[line.met]} |", flush=True)
+            print(f"\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
+        print(f"| {' | '.join(cells)} |", flush=True)
         all_met &= line.met is not False
     return all_met
 

@@ -12,7 +12,7 @@ from service.context import Context
 from service.openapi import complete_openapi
 from service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
 from service.requests import refuse_unknown_query
-from service.routes import algorithms, datasets, health, jobs, results
+from service.routes import algorithms, comparisons, datasets, health, jobs, results
 from workers.recovery import recover_until
 
 
@@ -34,7 +34,7 @@ def create_app(context: Context) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
-    for resource in (jobs, results, datasets, algorithms, health):
+    for resource in (jobs, results, comparisons, datasets, algorithms, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_unknown_query)], responses=PROBLEM_RESPONSES)
     answer_errors_as_problems(app)
     complete_openapi(app)

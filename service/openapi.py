@@ -7,10 +7,11 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from algorithms.specs.catalog import CATALOG
+from service.comparisons.schemas import ComparisonRequest
 from service.schemas import JobRequest, PredictRequest, ProblemBody
 
 _REFERENCE = "#/components/schemas/{model}"
-_MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ProblemBody]
+_MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ComparisonRequest, ProblemBody]
 
 
 def json_body(model: type[BaseModel], examples: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import Row
 
 from algorithms.specs.result import DROPPED
-from store import jobs
+from store import comparisons, jobs
 from store.database import Database
 from store.paging import Page
 
@@ -30,6 +30,21 @@ def job_view(job: Row[Any]) -> View:
         | {"dataset": job.dataset_id, "fitted_job": job.fitted_job_id}
         | times
     )
+
+
+def comparison_view(comparison: Row[Any]) -> View:
+    status, unfinished = comparisons.status_of(comparison), comparison.queued + comparison.running
+    return {
+        "id": comparison.id,
+        "name": comparison.name,
+        "status": status,
+        "progress": comparison.progress if unfinished else 1.0,
+        "runs": comparison.total,
+        "runs_ended": comparison.total - unfinished,
+        "created_at": timestamp(comparison.created_at),
+        "started_at": timestamp(comparison.started_at),
+        "finished_at": None if unfinished else timestamp(max(comparison.finished_at or 0, comparison.created_at)),
+    }
 
 
 def dataset_view(dataset: Row[Any]) -> View:

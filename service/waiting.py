@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 
 from store import jobs
@@ -11,6 +12,10 @@ from store.changes import Listener
 from store.database import Database
 
 _RECHECK_SECONDS = 0.5
+_COMPARISON_PAUSE_SECONDS = 0.02  # its runs commit all the time, and its query is heavier
+
+# Gives the ids, among some, that have not ended.
+Check = Callable[[Database, Collection[str]], set[str]]
 
 log = logging.getLogger(__name__)
 
@@ -18,22 +23,22 @@ log = logging.getLogger(__name__)
 class Waiters:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: dict[asyncio.Future[None], str] = {}
+        self._waiting: dict[asyncio.Future[None], tuple[Check, str]] = {}
         self._needed = threading.Event()
         self._closed = False
         threading.Thread(target=self._watch, daemon=True).start()
 
-    async def until_ended(self, job_id: str, seconds: float) -> None:
-        """Returns when the job has ended or does not exist, or after that long."""
+    async def until_ended(self, awaited_id: str, seconds: float, check: Check = jobs.unfinished_among) -> None:
+        """Returns when a job, or whatever else `check` knows, has ended or does not exist, or after that long."""
         if seconds <= 0 or self._closed:
             return
         future = asyncio.get_running_loop().create_future()
-        self._waiting[future] = job_id
+        self._waiting[future] = check, awaited_id
         self._needed.set()
         try:
             async with asyncio.timeout(seconds):
                 # The watcher reports only what changes from now on.
-                if await asyncio.to_thread(jobs.unfinished_among, self._database, [job_id]):
+                if await asyncio.to_thread(check, self._database, [awaited_id]):
                     await future
         except TimeoutError:
             pass
@@ -61,12 +66,16 @@ class Waiters:
         self._needed.clear()
         if not self._waiting and self._database.file:
             self._needed.wait()  # SQLite is polled, which is not worth doing for nobody
-        if waiting := self._waiting.copy():
-            unfinished = jobs.unfinished_among(self._database, set(waiting.values()))
-            for future, job_id in waiting.items():
-                if job_id not in unfinished:
-                    with suppress(RuntimeError):  # the loop has closed
-                        future.get_loop().call_soon_threadsafe(_wake, future)
+        waiting = self._waiting.copy()
+        unfinished: set[str] = set()
+        for check in {check for check, _ in waiting.values()}:
+            unfinished |= check(self._database, {awaited for own, awaited in waiting.values() if own is check})
+        for future, (_, awaited) in waiting.items():
+            if awaited not in unfinished:
+                with suppress(RuntimeError):  # the loop has closed
+                    future.get_loop().call_soon_threadsafe(_wake, future)
+        if waiting and all(check is not jobs.unfinished_among for check, _ in waiting.values()):
+            time.sleep(_COMPARISON_PAUSE_SECONDS)
 
 
 def _wake(future: asyncio.Future[None]) -> None:

@@ -34,6 +34,15 @@ def recipe_of(database: Database, job_id: str) -> dict[str, Any]:
     raise NotFound("job", job_id)
 
 
+def hold(connection: Connection, job_id: str) -> Row[Any]:
+    """Keeps a job from being deleted until this transaction ends."""
+    if row := connection.execute(
+        select(jobs).where(jobs.c.id == job_id).with_for_update(read=True, key_share=True)
+    ).first():
+        return row
+    raise NotFound("job", job_id)
+
+
 def whole_recipe(job: Row[Any]) -> dict[str, Any]:
     return {**job.recipe, "algorithm": job.algorithm, "params": job.params}
 

@@ -133,6 +133,29 @@ results = Table(
     _column("summary", JSON),
 )
 
+comparisons = Table(
+    "comparisons",
+    metadata,
+    _column("id", Words, primary_key=True),
+    _column("name", Words, nullable=True),
+    _column("owns_jobs", Boolean),  # false if it compares earlier jobs
+    _column("cancelled", Boolean),
+    _column("created_at", Double),
+    Index(None, "created_at", "id"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    _column("comparison_id", Words, ForeignKey("comparisons.id", ondelete="CASCADE"), primary_key=True),
+    _column("position", Integer, primary_key=True),
+    _column("job_id", Words, ForeignKey("jobs.id", ondelete="CASCADE"), index=True),
+    _column("snr_db", Double, nullable=True),
+    _column("repeat", Integer, nullable=True),
+    _column("baseline_job_id", Words, nullable=True),
+    _column("robustness", Double, nullable=True),  # worked out when first asked for
+)
+
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,

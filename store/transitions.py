@@ -78,13 +78,14 @@ def enqueue(connection: Connection, queue: str, new_jobs: Sequence[NewJob]) -> l
     """Adds one batch. The caller publishes its id once the transaction has committed."""
     batch_id = new_id()
     connection.execute(_ADD_BATCH, {"id": batch_id, "queue": queue})
-    rows = []
-    for job in new_jobs:
-        recipe = dict(job.recipe)
-        fields = {"algorithm": recipe.pop("algorithm"), "params": recipe.pop("params"), "recipe": recipe}
-        fields |= {"id": new_id(), "name": job.name, "batch_id": batch_id, "dataset_id": job.dataset_id}
-        rows.append(connection.execute(_ADD_JOB, fields | {"fitted_job_id": job.fitted_job_id}).one())
-    return rows
+    return [_add(connection, job, batch_id) for job in new_jobs]
+
+
+def refuse(connection: Connection, job: NewJob, problem: Problem) -> str:
+    """Adds a job that has failed before it could be queued, and gives its id."""
+    job_id: str = _add(connection, job, new_id()).id
+    _end(connection, jobs.c.id == job_id, "failed", problem)
+    return job_id
 
 
 def claim(database: Database, batch_id: str, seconds: float) -> tuple[Lease, list[ClaimedJob]] | None:
@@ -137,7 +138,11 @@ def fail(database: Database, lease: Lease, job_ids: Sequence[str], problem: Prob
 
 def cancel(database: Database, condition: ColumnElement[bool]) -> None:
     with database.write() as connection:
-        _end(connection, condition, "cancelled")
+        cancel_in(connection, condition)
+
+
+def cancel_in(connection: Connection, condition: ColumnElement[bool]) -> int:
+    return _end(connection, condition, "cancelled")
 
 
 def release(database: Database, lease: Lease, failure: str | None = None) -> str | None:
@@ -174,6 +179,12 @@ def take_overdue(database: Database, queue: str) -> list[str]:
         return sorted(connection.scalars(taking.values(due_at=Now() + _REPUBLISH_SECONDS).returning(batches.c.id)))
 
 
+def _add(connection: Connection, job: NewJob, batch_id: str) -> Row[Any]:
+    recipe = dict(job.recipe)
+    fields = {"algorithm": recipe.pop("algorithm"), "params": recipe.pop("params"), "recipe": recipe}
+    return connection.execute(_ADD_JOB, job._asdict() | fields | {"id": new_id(), "batch_id": batch_id}).one()
+
+
 def _keys(lease: Lease) -> dict[str, Any]:
     return {"batch": lease.batch_id, "fence": lease.attempt}
 
@@ -182,10 +193,11 @@ def _extend(connection: Connection, lease: Lease) -> bool:
     return bool(connection.execute(_RENEW, _keys(lease) | {"seconds": lease.seconds}).rowcount)
 
 
-def _end(connection: Connection, condition: ColumnElement[bool], status: str, problem: Problem | None = None) -> None:
+def _end(connection: Connection, condition: ColumnElement[bool], status: str, problem: Problem | None = None) -> int:
     error = problem.body() if problem else None
-    connection.execute(update(jobs).where(condition, _unfinished).values(status=status, error=error, **_ENDED))
     changes.announce(connection)
+    ending = update(jobs).where(condition, _unfinished).values(status=status, error=error, **_ENDED)
+    return connection.execute(ending).rowcount
 
 
 def _requeue(connection: Connection, batch: Row[Any], failure: str | None) -> str | None:

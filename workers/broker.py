@@ -10,7 +10,9 @@ from workers.settings import WorkerSettings
 
 TASK = "kume.run_batch"
 JOBS_QUEUE = "kume.jobs"
-QUEUES = (JOBS_QUEUE,)
+# Workers take from the two in turn, so a single job never waits for a whole comparison.
+COMPARISONS_QUEUE = "kume.comparisons"
+QUEUES = (JOBS_QUEUE, COMPARISONS_QUEUE)
 
 log = logging.getLogger(__name__)
 

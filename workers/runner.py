@@ -14,7 +14,7 @@ from sqlalchemy import Row
 from algorithms.compute import progress
 from algorithms.compute.kernel import on_compiling
 from algorithms.compute.threads import use_threads
-from algorithms.pipeline import Build
+from algorithms.pipeline import start
 from algorithms.preparation.fitted import Fitted
 from algorithms.report import Outcome
 from algorithms.specs.errors import InvalidInput
@@ -58,7 +58,7 @@ def _carry_out(order: Order, database: Database, gauge: Gauge) -> None:
         dataset = datasets.get(database, order.jobs[0].dataset_id)
         table = _table(database, dataset, recipes[0].columns())
         fitted_job_id = order.jobs[0].fitted_job_id
-        finish = _predictor(database, fitted_job_id, table) if fitted_job_id else Build(table, recipes[0]).finish
+        finish = _predictor(database, fitted_job_id, table) if fitted_job_id else start(table, recipes[0])
     except Exception as error:
         transitions.fail(database, order.lease, [job.id for job in order.jobs], _as_problem(error))
         return

@@ -10,7 +10,7 @@ from algorithms.preparation.fitted import Fitted
 
 _WORK = 4_000_000  # rows × features × clusters, for one level of the tree
 _MOST_LEVELS = 30  # of one category
-_SPARE_LEAVES = 3
+_SPARE_LEAVES = 2
 
 Question = tuple[str, str | None]  # a feature, and the level that it is compared with if it is a category
 Bounds = dict[int, tuple[float, float]]
@@ -20,22 +20,22 @@ def cluster_rules(original: Floats, fitted: Fitted, labels: Ints, count: int) ->
     """Rules that never overlap, and the share of the labelled rows that they put in the right cluster."""
     questions, answers = _questions(original, fitted)
     labelled = np.flatnonzero(labels >= 0)
-    size = int(np.clip(_WORK // (len(questions) * count), 10 * count, 5000))
+    size = int(np.clip(_WORK // (len(questions) * count), 10 * count, 3000))
     sample = labelled if len(labelled) <= size else np.random.default_rng(0).choice(labelled, size, replace=False)
-    least_gain = min(0.02 * len(sample) / count, 1) if len(sample) < 50 * count else 0.02 * len(sample) / count
+    least_gain = 0.03 * len(sample) / count
     splits = grow_splits(answers[sample], np.eye(count)[labels[sample]], count + _SPARE_LEAVES, least_gain=least_gain)
-    while True:
-        leaves = leaves_of(answers, np.array(splits, np.float64).reshape(-1, 4))
-        votes = np.bincount(leaves * (count + 1) + labels + 1, minlength=(len(splits) + 1) * (count + 1))
-        votes = votes.reshape(-1, count + 1)[:, 1:]
-        winners = votes.argmax(axis=1)
-        if not splits or winners[splits[-1].leaf] != winners[-1]:
-            break
-        splits.pop()  # both its sides say the same
-    conditions = [_worded(bounds, questions) for bounds in _leaf_bounds(splits)]
+    leaves = leaves_of(answers, np.array(splits, np.float64).reshape(-1, 4))
+    votes = np.bincount(leaves * (count + 1) + labels + 1, minlength=(len(splits) + 1) * (count + 1))
+    votes = votes.reshape(-1, count + 1)[:, 1:]
+    winners = votes.argmax(axis=1)
+    conditions = {leaf: _worded(bounds, questions) for leaf, bounds in _leaf_bounds(splits, winners).items()}
     rules: list[str | None] = []
     for cluster in range(count):
-        own = [conditions[leaf] for leaf in np.argsort(-votes[:, cluster], kind="stable") if winners[leaf] == cluster]
+        own = [
+            conditions[leaf]
+            for leaf in np.argsort(-votes[:, cluster], kind="stable")
+            if winners[leaf] == cluster and leaf in conditions
+        ]
         rules.append(" or ".join(f"({each})" if len(own) > 1 and " and " in each else each for each in own) or None)
     return rules, float(votes.max(axis=1).sum() / len(labelled))
 
@@ -58,11 +58,17 @@ def _questions(original: Floats, fitted: Fitted) -> tuple[list[Question], Floats
     return questions, np.column_stack(answers).astype(np.float64)
 
 
-def _leaf_bounds(splits: list[Split]) -> list[Bounds]:
-    leaves: list[Bounds] = [{}]
-    for leaf, question, threshold, _ in splits:
+def _leaf_bounds(splits: list[Split], winners: np.ndarray) -> dict[int, Bounds]:
+    """Leaves out each split whose two sides all say the same."""
+    needed, is_divided = [], [False] * len(winners)
+    for new, split in reversed(list(enumerate(splits, 1))):
+        if is_divided[split.leaf] or is_divided[new] or winners[split.leaf] != winners[new]:
+            is_divided[split.leaf] = True
+            needed.append((new, split))
+    leaves: dict[int, Bounds] = {0: {}}
+    for new, (leaf, question, threshold, _) in reversed(needed):
         low, high = leaves[leaf].get(question, (-math.inf, math.inf))
-        leaves.append(leaves[leaf] | {question: (threshold, high)})
+        leaves[new] = leaves[leaf] | {question: (threshold, high)}
         leaves[leaf][question] = (low, threshold)
     return leaves
 

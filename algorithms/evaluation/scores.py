@@ -15,7 +15,7 @@ from algorithms.geometry.metrics import HAVERSINE, MATRIX, Space
 from algorithms.specs.result import NOISE, Confusion, Scores
 
 _SILHOUETTE_ROWS = 5000
-_DBCV_ROWS = 2000
+_DBCV_ROWS = 1000
 
 
 class Truth(NamedTuple):

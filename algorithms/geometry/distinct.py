@@ -45,6 +45,16 @@ def require_distinct(points: Floats, k: int) -> None:
         raise InvalidInput(f"k is {k}, but the data has only {counted(count, 'distinct row')}; lower k", "params.k")
 
 
+def draw_sample(space: Space, size: int, k: int, random: np.random.Generator, including: Ints | None = None) -> Ints:
+    """Sorted rows, of which at least k are distinct."""
+    drawn = random.choice(len(space.points), min(size, len(space.points)), replace=False)
+    if including is not None:
+        drawn = np.concatenate([including, drawn[~np.isin(drawn, including)]])[: len(drawn)]
+    if len(distinct_rows(space.points[drawn]).first_rows) < k:
+        drawn = np.concatenate([drawn, random.permutation(distinct_rows(space.points).first_rows)[:k]])
+    return np.unique(drawn).astype(np.int32)
+
+
 @helper
 def _precedes(points: Floats, one: int, other: int) -> bool:
     for feature in range(points.shape[1]):

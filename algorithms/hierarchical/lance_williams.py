@@ -20,6 +20,7 @@ from algorithms.hierarchical.closest_pair import (
     record_merge,
     run_merges,
     start_from_neighbors,
+    start_merging,
 )
 from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
 from algorithms.specs.errors import InvalidInput
@@ -27,6 +28,7 @@ from algorithms.specs.hierarchical import ON_SQUARES, AgglomerativeParams
 
 _COMPLETE, _AVERAGE, _CENTROID, _WARD, _FIXED = range(5)
 _NO_ROW = -1
+_REDUCIBLE = ("complete", "average", "weighted", "ward")  # a merger is never nearer to anything than both its parts
 
 
 class _Rule(NamedTuple):
@@ -52,8 +54,9 @@ def lance_williams(space: Space, params: AgglomerativeParams) -> Hierarchy:
     fixed = {"median": (0.5, -0.25, 0.0), "flexible": (params.alpha, params.beta, params.gamma)}
     coefficients = map(float, fixed.get(params.linkage, ()))
     rule = _Rule(kinds.get(params.linkage, _FIXED), params.linkage in ON_SQUARES, *coefficients)
-    count, merging = len(space.points), start_from_neighbors(space)
-    if count > 1:
+    count, is_reducible = len(space.points), params.linkage in _REDUCIBLE
+    merging = start_merging(count) if is_reducible else start_from_neighbors(space)
+    if count > 1 and not is_reducible:
         merging.keys[:count] = lengths(space.metric, merging.keys[:count]) ** (1 + rule.on_squares)
     spare = np.arange(count, -1, -1, dtype=np.int32)
     slots, current_to = np.full(count, _NO_ROW, np.int32), np.zeros(count, np.int32)
@@ -66,13 +69,17 @@ def lance_williams(space: Space, params: AgglomerativeParams) -> Hierarchy:
         current_to,
         np.empty((count, 4)),
     )
-    if run_merges(count - 1, _merge, merging, rows, rule) < count - 1:
+    if is_reducible:
+        run_merges(count - 1, _merge_along_chain, merging, rows, rule, np.zeros(count + 1, np.int32), np.zeros(count))
+        order = np.argsort(merging.heights, kind="stable")
+        return hierarchy_of(merging.ends[order], merging.heights[order])
+    if run_merges(count - 1, _merge_closest, merging, rows, rule) < count - 1:
         raise InvalidInput("with these coefficients the distances grow without limit; lower alpha or beta", "params")
     return hierarchy_of(merging.ends, merging.heights)
 
 
 @kernel
-def _merge(start: int, stop: int, merging: Merging, rows: _Rows, rule: _Rule) -> int:
+def _merge_closest(start: int, stop: int, merging: Merging, rows: _Rows, rule: _Rule) -> int:
     for merge in range(start, stop):
         while True:
             cluster, is_true = front(merging)
@@ -81,21 +88,49 @@ def _merge(start: int, stop: int, merging: Merging, rows: _Rows, rule: _Rule) ->
             _look(merging, rows, rule, cluster, merge)
         if not abs(merging.keys[cluster]) < 1e250:
             return merge
-        _catch_up(merging, rows, rule, cluster, merge)
-        _catch_up(merging, rows, rule, merging.nearest[cluster], merge)
-        stays, goes = record_merge(merging, cluster, merge)
-        _set_terms(rows.terms[merge], rule, merging.sizes[stays], merging.sizes[goes], merging.heights[merge])
-        row, other, terms = rows.cells[rows.slots[stays]], rows.cells[rows.slots[goes]], rows.terms[merge]
-        for column in range(len(merging.sizes)):
-            row[column] = _updated(rule, terms, row[column], other[column], merging.sizes[column])
-        row[stays] = row[goes] = np.inf
-        merging.sizes[stays] += merging.sizes[goes]
-        rows.spare[0] += 1
-        rows.spare[rows.spare[0]], rows.current_to[stays] = rows.slots[goes], merge + 1
-        _look(merging, rows, rule, stays, merge + 1)
-        if rule.on_squares:
-            merging.heights[merge] = math.sqrt(max(0.0, merging.heights[merge]))
+        _merge(merging, rows, rule, cluster, merge)
+        _look(merging, rows, rule, merging.ends[merge, 0], merge + 1)
     return stop
+
+
+@kernel
+def _merge_along_chain(
+    start: int, stop: int, merging: Merging, rows: _Rows, rule: _Rule, chain: Ints, floors: Floats
+) -> int:
+    """Follows nearest neighbours until two are each other's. The chain's length comes first; cluster 0 never goes."""
+    for merge in range(start, stop):
+        chain[0] = max(chain[0], 1)
+        while True:
+            cluster, previous = chain[chain[0]], chain[chain[0] - 1]
+            _look(merging, rows, rule, cluster, merge)
+            if chain[0] > 1 and rows.cells[rows.slots[cluster], previous] <= merging.keys[cluster] * (1 + 1e-14):
+                break
+            chain[0] += 1
+            chain[chain[0]] = merging.nearest[cluster]
+        merging.nearest[cluster] = previous
+        chain[0] -= 2
+        _merge(merging, rows, rule, cluster, merge)
+        # Rounding must not put a merge below its parts', or sorting would put it first.
+        merging.heights[merge] = max(merging.heights[merge], floors[cluster], floors[previous])
+        floors[min(cluster, previous)] = merging.heights[merge]
+    return stop
+
+
+@kernel
+def _merge(merging: Merging, rows: _Rows, rule: _Rule, cluster: int, merge: int) -> None:
+    _catch_up(merging, rows, rule, cluster, merge)
+    _catch_up(merging, rows, rule, merging.nearest[cluster], merge)
+    stays, goes = record_merge(merging, cluster, merge)
+    _set_terms(rows.terms[merge], rule, merging.sizes[stays], merging.sizes[goes], merging.heights[merge])
+    row, other, terms = rows.cells[rows.slots[stays]], rows.cells[rows.slots[goes]], rows.terms[merge]
+    for column in range(len(merging.sizes)):
+        row[column] = _updated(rule, terms, row[column], other[column], merging.sizes[column])
+    row[stays] = row[goes] = np.inf
+    merging.sizes[stays] += merging.sizes[goes]
+    rows.spare[0] += 1
+    rows.spare[rows.spare[0]], rows.current_to[stays] = rows.slots[goes], merge + 1
+    if rule.on_squares:
+        merging.heights[merge] = math.sqrt(max(0.0, merging.heights[merge]))
 
 
 @inlined

@@ -2,8 +2,9 @@
 
 from algorithms.compute import progress
 from algorithms.geometry.decimals import on_integers
+from algorithms.geometry.distinct import draw_sample
 from algorithms.partitional.medoids import IMPROVEMENT, Medoids
-from algorithms.partitional.pam import draw_sample, pam
+from algorithms.partitional.pam import pam
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.partitional import ClaraParams
 

@@ -7,9 +7,9 @@ from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.decimals import on_integers
+from algorithms.geometry.distinct import draw_sample
 from algorithms.geometry.metrics import PACKET, Space, new_packet
 from algorithms.partitional.medoids import IMPROVEMENT, Medoids, fill_distances, swap_costs
-from algorithms.partitional.pam import draw_sample
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.partitional import ClaransParams
 

@@ -8,7 +8,7 @@ from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.distinct import distinct_rows
+from algorithms.geometry.distinct import draw_sample
 from algorithms.geometry.metrics import PACKET, Space, new_packet
 from algorithms.geometry.union_find import singletons
 from algorithms.partitional.medoids import IMPROVEMENT, Medoids, fill_distances, swap_costs
@@ -29,16 +29,6 @@ def build(problem: Problem, params: PamParams) -> Clustering:
     with progress.step(0.05, 1):
         medoids, passes, converged = pam(space, params.k, params.max_iterations, start)
     return medoids.clustering(problem, {}, iterations=passes, converged=converged)
-
-
-def draw_sample(space: Space, size: int, k: int, random: np.random.Generator, including: Ints | None = None) -> Ints:
-    """Sorted rows, of which at least k are distinct."""
-    drawn = random.choice(len(space.points), min(size, len(space.points)), replace=False)
-    if including is not None:
-        drawn = np.concatenate([including, drawn[~np.isin(drawn, including)]])[: len(drawn)]
-    if len(distinct_rows(space.points[drawn]).first_rows) < k:
-        drawn = np.concatenate([drawn, random.permutation(distinct_rows(space.points).first_rows)[:k]])
-    return np.unique(drawn).astype(np.int32)
 
 
 def pam(space: Space, k: int, most_passes: int, start: Ints | None = None) -> tuple[Medoids, int, bool]:

@@ -69,7 +69,8 @@ class ScaledDefault(Params):
 @dataclass(frozen=True, kw_only=True)
 class Algorithm:
     """`module` defines `build(problem, params)`. With `cut_params`, it also defines `cut(built, params)`, which alone
-    may read those parameters; otherwise `build` gives the clustering itself."""
+    may read those parameters; otherwise `build` gives the clustering itself. The automatic family, which runs
+    other entries, defines `Auto` instead."""
 
     name: str
     family: Literal["graph", "partitional", "hierarchical", "density", "automatic"]

@@ -1,4 +1,5 @@
 from algorithms.specs.algorithm import Algorithm
+from algorithms.specs.automatic import AUTO
 from algorithms.specs.density import DENSITY
 from algorithms.specs.errors import InvalidInput, listing
 from algorithms.specs.graph import GRAPH
@@ -6,7 +7,8 @@ from algorithms.specs.hierarchical import HIERARCHICAL
 from algorithms.specs.partitional import PARTITIONAL
 
 CATALOG = {
-    entry.name: entry for entry in sorted([*GRAPH, *PARTITIONAL, *HIERARCHICAL, *DENSITY], key=lambda entry: entry.name)
+    entry.name: entry
+    for entry in sorted([*GRAPH, *PARTITIONAL, *HIERARCHICAL, *DENSITY, AUTO], key=lambda entry: entry.name)
 }
 
 

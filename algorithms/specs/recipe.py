@@ -53,7 +53,7 @@ class DataChoices(Strict):
 
 
 class Recipe(DataChoices):
-    algorithm: str
+    algorithm: str = "auto"
     """A name from `GET /algorithms`."""
     params: dict[str, Any] = {}
     """The algorithm's parameters."""

@@ -40,6 +40,8 @@ class Scores(Documented):
     calinski_harabasz: float | None = None
     dbcv: float | None = None
     dbcv_sample_size: int | None = None
+    plausibility: float | None = None
+    """The adjusted Rand index that the judge of `auto` expects this partition to have with unknown classes."""
     adjusted_rand: float | None = None
     normalized_mutual_info: float | None = None
     adjusted_mutual_info: float | None = None

@@ -30,7 +30,7 @@ def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_lim
 
     k = getattr(params, "k", None)
     if k is not None and k > rows:
-        raise InvalidInput(f"k is {k}, but there are only {counted(rows, 'row')}; lower k", "params.k")
+        raise InvalidInput(f"k is {k}, but the data has only {counted(rows, 'row')}; lower k", "params.k")
     params.check(Shape(rows, len(features)))
     algorithm.refuse(prepared_shape(recipe, rows))
     needed = algorithm.estimate(prepared_shape(recipe, rows), params).memory_bytes

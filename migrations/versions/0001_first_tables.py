@@ -27,6 +27,16 @@ def upgrade() -> None:
     )
     op.create_index("ix_bundles_complete", "bundles", ["complete"])
     op.create_table(
+        "comparisons",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("owns_jobs", sa.Boolean(), nullable=False),
+        sa.Column("cancelled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_comparisons"),
+    )
+    op.create_index("ix_comparisons_created_at_id", "comparisons", ["created_at", "id"])
+    op.create_table(
         "idempotency_keys",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("request_hash", sa.Text(), nullable=False),
@@ -100,6 +110,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", name="pk_results"),
     )
     op.create_index("ix_results_bundle_id", "results", ["bundle_id"])
+    op.create_table(
+        "runs",
+        sa.Column("comparison_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("snr_db", sa.Double(), nullable=True),
+        sa.Column("repeat", sa.Integer(), nullable=True),
+        sa.Column("baseline_job_id", sa.Text(), nullable=True),
+        sa.Column("robustness", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["comparison_id"], ["comparisons.id"], name="fk_runs_comparison_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_runs_job_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("comparison_id", "position", name="pk_runs"),
+    )
+    op.create_index("ix_runs_job_id", "runs", ["job_id"])
     if op.get_context().dialect.name == "postgresql":
         # Floats barely compress, and trying slows every write.
         op.execute("ALTER TABLE chunks ALTER COLUMN data SET STORAGE EXTERNAL")

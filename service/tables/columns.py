@@ -14,6 +14,8 @@ from service.tables.spelling import CODE, MISSING_MARKS, NUMBER, SPACES, UNIT_SI
 # Each column is numbers already, or the name of a column of text in the engine's table `cells`.
 Source = np.ndarray | str
 
+_LEAST_GROUPED = 5
+
 
 class _Census(NamedTuple):
     present: int
@@ -22,6 +24,7 @@ class _Census(NamedTuple):
     as_comma: int
     both_with_comma: int  # such as 1,234
     both_with_point: int
+    ungrouped: int  # four digits in a row
     codes: int
     signs: int
 
@@ -66,6 +69,7 @@ class Interpreter:
         self._marks = [*MISSING_MARKS, *(mark.lower() for mark in options.missing_values)]
         self.decimal = options.decimal or {",": ".", ".": ","}.get(options.thousands or "")
         self.warnings: list[str] = []
+        self._thousands_mark: str | None = None
 
     def columns(self, names: list[str], sources: list[Source], usual_decimal: str | None = ".") -> list[Column]:
         declared = declared_types(self._options, names)
@@ -84,6 +88,13 @@ class Interpreter:
             if each.as_point != each.as_comma
         }
         shown |= {"."} if len(texts) < len(names) else set()
+        # Many cells with exactly three digits after the mark, beside whole numbers below 1,000, are thousands.
+        for mark, field in ((",", "both_with_comma"), (".", "both_with_point")):
+            if any(
+                _LEAST_GROUPED <= getattr(each, field) < each.numbers and not each.ungrouped
+                for each in censuses.values()
+            ):
+                self._thousands_mark = mark
         columns = []
         for name, source in zip(names, sources, strict=True):
             if not isinstance(source, str):
@@ -114,6 +125,7 @@ class Interpreter:
         counting = f"""
             SELECT count(bare), count_if(point OR comma), count_if(point), count_if(comma),
                 count_if(point AND comma AND contains(bare, ',')), count_if(point AND comma AND contains(bare, '.')),
+                count_if(regexp_matches(bare, '[0-9]{{4}}')),
                 count_if(regexp_full_match(cell, $code)), count_if(regexp_matches(cell, '{UNIT_SIGNS}'))
             FROM (SELECT *, regexp_full_match(bare, $point) AS point, regexp_full_match(bare, $comma) AS comma
                 FROM {self._cells(source)})"""
@@ -148,9 +160,16 @@ class Interpreter:
             return "."
         if len(shown) == 1:
             return next(iter(shown))
-        if not census.both_with_comma and (usual or census.both_with_point == census.numbers):
+        if not census.both_with_comma and (
+            usual or (census.both_with_point == census.numbers and not self._thousands_mark)
+        ):
             return "."
         cell = self._first(name, source, "regexp_matches(bare, '[.,]')")
+        if mark := self._thousands_mark:
+            self.warnings.append(
+                f"At {cell} is read with a thousands separator; set decimal to {mark} if it is a fraction."
+            )
+            return "." if mark == "," else ","
         raise InvalidInput(
             f"{cell} could have a decimal mark or a thousands separator; set decimal to . or ,", "decimal"
         )

@@ -181,9 +181,9 @@ def _header_and_start(rows: list[Row], options: ReadOptions) -> tuple[Row | None
 
 
 def _gives_units(row: Row) -> bool:
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) and not is_number(cell) and cell != "-" for cell in row.filled) > len(
-        row.filled
-    )
+    """A dash stands for no unit, so a row of nothing else counts too."""
+    units = sum(bool(_UNIT.fullmatch(cell)) and not is_number(cell) for cell in row.filled)
+    return 2 * units > len(row.filled) and not any(map(is_number, row.filled))
 
 
 def _counts_columns(row: Row, numeric: list[int]) -> bool:

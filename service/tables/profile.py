@@ -15,6 +15,7 @@ _DATE = re.compile(
 )
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*|row ?_?(names?|num(ber)?)|unnamed: 0|#)|.*[a-z](Id|ID)")
 _MAYBE_ID_NAME = re.compile(r"(.*[ _.-])?(no|nr|number|index|key|code)\.?", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(\b|_)(date|day|datum|tarih)(\b|_)", re.IGNORECASE)
 _LEAST_FOR_A_COUNTER = 8
 
 
@@ -73,6 +74,8 @@ def _flaw(name: str, column: Column, column_type: ColumnType, missing: int) -> s
     head = values[:5000]
     if not np.array_equal(head, np.rint(head)):
         return None
+    if _DATE_NAME.search(name) and head.min() > 15_000 and head.max() < 75_000:
+        return "dates, as a spreadsheet counts them"
     if len(head) >= _LEAST_FOR_A_COUNTER and np.count_nonzero(np.diff(head) == 1) >= 0.8 * (len(head) - 1):
         return "a row counter"
     if _MAYBE_ID_NAME.fullmatch(name) and len(np.unique(head)) == len(head):

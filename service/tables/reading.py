@@ -41,7 +41,7 @@ class ReadOptions(BaseModel):
     types: list[str] = []
     """Such as `zip:category`: a column's name, and `number`, `category`, `datetime` or `text`."""
     sheet: str | None = None
-    """A workbook's sheet, by name or by position from 1. By default, the first with any cells."""
+    """A workbook's sheet, by name or by position from 1. By default, the first with a number in it."""
 
     @field_validator("encoding")
     @classmethod

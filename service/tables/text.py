@@ -19,7 +19,10 @@ class Text(NamedTuple):
 
 
 def as_text(path: Path, encoding: str | None) -> Text:
-    encoding = encoding or chardet.detect(_telling_sample(path), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    sample, plain_lines = _survey(path)
+    if plain_lines is not None and encoding is None:
+        return Text(path, "utf-8", plain_lines)
+    encoding = encoding or chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
     target, lines, block = path.with_name("text"), 0, "\n"
     try:
         with path.open(encoding=encoding) as source, target.open("wb") as copy:
@@ -35,15 +38,18 @@ def as_text(path: Path, encoding: str | None) -> Text:
     return Text(target, encoding.lower(), lines + (not block.endswith("\n")))
 
 
-def _telling_sample(path: Path) -> bytes:
-    """The file's start, and its first lines that are not ASCII: the rest says nothing about the encoding."""
+def _survey(path: Path) -> tuple[bytes, int | None]:
+    """The first lines that are not ASCII, since the rest say nothing about the encoding; and the number of lines, if
+    the file needs no converting at all."""
+    sample, start, lines, is_plain, block = b"", b"", 0, True, b"\n"
     with path.open("rb") as file:
-        start = file.read(1 << 14)
-        if b"\0" in start:
-            return start
-        file.seek(0)
-        sample = b""
-        while len(sample) < 1 << 15 and (block := file.read(_BLOCK) + file.readline(_BLOCK)):
+        for block in iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b""):
+            start = start or block[: 1 << 14]
+            if b"\0" in block:
+                return start, None
             if not block.isascii():
                 sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-        return sample or start
+            if len(sample) > 1 << 15:
+                break
+            lines, is_plain = lines + block.count(b"\n"), is_plain and b"\r" not in block
+    return sample or start, lines + (not block.endswith(b"\n")) if is_plain and not sample else None

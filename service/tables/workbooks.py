@@ -38,10 +38,15 @@ def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineShe
         names = [known[wanted.casefold()]]
     else:
         names = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-    for sheet in map(workbook.get_sheet_by_name, names):
-        if sheet.height:
+    filled = []
+    for name in names:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        if sheet.height > 2 and any(isinstance(cell, float) for row in sheet.to_python(nrows=100) for cell in row):
             return sheet
-    raise InvalidInput("the workbook has no rows")
+        filled += [sheet] if sheet.height else []
+    if not filled:
+        raise InvalidInput("the workbook has no rows")
+    return filled[0]
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:

@@ -46,7 +46,9 @@ def test_a_prediction_keeps_the_numbers_and_matches_columns_by_name(kume):
     assert job["result"]["labels"] == [fitted["labels"][140], 0, None]
     assert [cluster["label"] for cluster in job["result"]["clusters"]] == [0, fitted["labels"][140]]
     assert predict(kume, fitted["job_id"], data=IRIS.tolist()).json()["result"]["labels"] == fitted["labels"]
-    assert predict(kume, fitted["job_id"], dataset="iris").json()["result"]["scores"] == pytest.approx(fitted["scores"])
+    assert predict(kume, fitted["job_id"], dataset="iris").json()["result"]["scores"] == pytest.approx(
+        fitted["scores"] | {"plausibility": None}
+    )
     refusal = predict(kume, fitted["job_id"], data=[{"sepal_length": 1}])
     assert refusal.status_code == 422 and "'sepal_width'" in refusal.json()["detail"]
 

@@ -30,4 +30,6 @@ def test_the_openapi_examples_work(kume):
     assert len(examples) >= 2 and all(
         kume.result(**example["value"])["n_clusters"] > 1 for example in examples.values()
     )
+    examples = paths["/comparisons"]["post"]["requestBody"]["content"]["application/json"]["examples"]
+    assert [kume.compare(**example["value"])["status"] for example in examples.values()] == ["succeeded"]
     assert kume.upload(paths["/datasets"]["post"]["requestBody"]["content"]["text/csv"]["example"])["rows"] == 5

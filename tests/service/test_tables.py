@@ -83,6 +83,8 @@ SAME = {
     "two-row header": ",size,\n" + text(),
     "units": with_line(1, ",(cm),(g)"),
     "bare units": with_line(1, "-,cm,g"),
+    "dashes for units": with_line(1, "-,-,-"),
+    "later sheet": workbook(notes=[["Exported"], ["by"], ["an app"]], data=[HEADER, *ROWS]),
     "totals": text() + "Total,1253.125,1502275\n",
     "unlabelled totals": text() + ",1253.125,1502275\n",
     "json": json.dumps(RECORDS, indent=1),
@@ -207,6 +209,14 @@ def test_an_ambiguity_names_the_option_that_settles_it(read, content, option, se
     with pytest.raises(InvalidInput, match=rf"line \d.*{option}"):
         read(content)
     assert read(content, **settled).columns[0].values[0] == first
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", ","), (";", ".")])
+def test_many_groups_of_three_beside_small_whole_numbers_are_thousands(read, delimiter, mark):
+    values = [12669, 7057, 214, 6353, 13265, 22615]
+    cells = [f'"{value:,}"'.replace(",", mark) for value in values]
+    reading = read(f"x{delimiter}y\n" + "".join(f"{cell}{delimiter}{row % 2}\n" for row, cell in enumerate(cells)))
+    assert reading.columns[0].values.tolist() == values and "thousands separator" in reading.warnings[0]
 
 
 def test_numbers_as_names(read):

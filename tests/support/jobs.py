@@ -3,7 +3,7 @@
 import numpy as np
 
 from algorithms.compute.threads import use_threads
-from algorithms.pipeline import Build
+from algorithms.pipeline import start
 from algorithms.prediction import Model, predict
 from algorithms.specs.recipe import Recipe
 from algorithms.specs.table import Column, ColumnInfo
@@ -26,7 +26,7 @@ def run(algorithm, rows, params=None, threads=2, **fields):
     recipe = Recipe.parse({"algorithm": algorithm, "params": params or {}, **fields})
     recipe = resolve(recipe, len(next(iter(table.values())).values), columns, memory_limit=8e9)
     use_threads(threads)
-    return Build(table, recipe).finish(recipe)
+    return start(table, recipe)(recipe)
 
 
 def predicted(outcome, fitted_rows, rows, **fields):

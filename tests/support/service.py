@@ -77,6 +77,11 @@ class Service:
         assert job["status"] == "succeeded", (job, self.log())
         return job["result"]
 
+    def compare(self, **request):
+        response = self.http.post("/comparisons?wait=300", json=request)
+        assert response.status_code == 201, (response.text, self.log())
+        return response.json()["result"]
+
     def job(self, job_id, wait=0):
         return self.http.get(f"/jobs/{job_id}", params={"wait": wait}).raise_for_status().json()
 

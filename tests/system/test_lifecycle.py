@@ -56,6 +56,30 @@ def test_a_job_survives_its_worker_being_killed(idle):
     assert not alive(orphans)
 
 
+def test_a_comparison_loses_and_repeats_no_run_when_its_worker_is_killed(idle):
+    server = idle.start()
+    sweep = {"algorithm": "mst", "grid": {"threshold": [0.6 + step / 50 for step in range(15)]}}
+    request = {
+        "datasets": [idle.upload(npy_bytes(groups(20_000)[0]))["id"]],
+        "algorithms": [sweep],
+        "snr_db": [20],
+        "repeats": 3,
+    }
+    undisturbed = idle.compare(**request)["runs"]
+    path = idle.http.post("/comparisons", json=request).headers["location"]
+    eventually(lambda: idle.http.get(path).json()["runs_ended"] > 2)
+    runners(server)[0].kill()
+    runs = idle.http.get(f"{path}/result?wait=200").json()["runs"]
+
+    def table(runs):
+        return [
+            (run["params"], run["repeat"], run["n_clusters"], run["robustness"], run["cost"]["flops"]) for run in runs
+        ]
+
+    assert table(runs) == table(undisturbed) and len({run["job_id"] for run in runs}) == 60
+    assert {idle.job(run["job_id"])["attempts"] for run in runs} == {1, 2}
+
+
 def test_cancelling_stops_the_work_while_every_slot_is_busy(idle):
     idle.configure(worker_slots=2)
     idle.start("api")

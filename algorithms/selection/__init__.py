@@ -1,0 +1,1 @@
+"""`auto`: makes candidate partitions cheaply, and judges them without a truth."""

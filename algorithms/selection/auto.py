@@ -1,0 +1,170 @@
+"""`auto`: picks a recipe, and runs it as an ordinary job would."""
+
+from typing import Any
+
+import numpy as np
+
+from algorithms.compute import progress
+from algorithms.compute.meter import Measured, measure
+from algorithms.evaluation.agreement import adjusted_rand, contingency
+from algorithms.geometry.distinct import require_distinct
+from algorithms.pipeline import Build, problem_of, warm_up
+from algorithms.preparation.prepare import Prepared, prepare
+from algorithms.report import Outcome
+from algorithms.selection.search import Judged, Ranking, search
+from algorithms.specs.catalog import CATALOG
+from algorithms.specs.errors import counted
+from algorithms.specs.recipe import Recipe
+from algorithms.specs.table import Table
+
+NO_STRUCTURE_BELOW = 0.3
+_UNEVEN_SPREADS = 1.6  # the ratio of standard deviations from which standardising is worth a try
+_MOST_FULL_RUNS = 3
+_FAITHFUL = 0.9
+_RUNNERS_UP = 4
+
+
+class Auto:
+    def __init__(self, table: Table, recipe: Recipe) -> None:
+        self._table, k = table, recipe.params["k"]
+        prepared = prepare(table, recipe)
+        require_distinct(prepared.space.points, k or 1)
+        self._recipes, views = [recipe], [problem_of(prepared, recipe)]
+        if scaled := standardised(recipe, prepared):
+            self._recipes.append(scaled)
+            views.append(problem_of(prepare(table, scaled), scaled))
+        self._kept_rows = prepared.rows
+        warm_up(views[0], ("auto", bool(k)), lambda sample: search([sample], None))
+        with progress.step(0, 0.6):
+            self._search: Measured[Ranking] = measure(lambda: search(views, k))
+
+    def finish(self, recipe: Recipe) -> Outcome:
+        ranking, k = self._search.answer, recipe.params["k"]
+        ranked = _unlike_each_other(ranking.best_first)
+        has_structure = bool(ranked) and (
+            k or max(each.plausibility for each in ranking.best_first) >= NO_STRUCTURE_BELOW
+        )
+        with progress.step(0.6, 1):
+            if has_structure:
+                pick, chosen, outcome = self._run_best(ranked, ranking)
+                reason = _reason(pick, outcome, len(ranking.best_first))
+            else:
+                pick, chosen = None, _as_job(recipe, "genie", {"k": k or 1})
+                outcome, reason = self._run(chosen), _no_structure(ranked)
+        summary = outcome.summary
+        runners_up = [self._shown(each) for each in ranked if each is not pick][:_RUNNERS_UP]
+        found: dict[str, Any] = {
+            "chosen": _request(chosen),
+            "reason": reason,
+            "runners_up": runners_up,
+            "candidates": len(ranking.best_first),
+        }
+        found["resolved"] = summary.params
+        summary.algorithm, summary.params, summary.model = "auto", recipe.params, found | summary.model
+        summary.cost = self._search.cost
+        if not has_structure:
+            summary.warnings = [each for each in summary.warnings if "only one cluster" not in each]
+            summary.warnings.append("There is only one cluster: set params.k to split the rows all the same.")
+        return outcome
+
+    def _run(self, recipe: Recipe) -> Outcome:
+        outcome = Build(self._table, recipe).finish(recipe)
+        self._search.cost = self._search.then(Measured(None, outcome.summary.cost, 0)).cost
+        return outcome
+
+    def _run_best(self, ranked: list[Judged], ranking: Ranking) -> tuple[Judged, Recipe, Outcome]:
+        """On many more rows than its sample, a method may find something else. Then those that found the same
+        partition, or nearly, get their turn."""
+        best, tried = ranked[0], []
+        similar = (
+            each for each in ranking.best_first if _agreement(each.candidate.labels, best.candidate.labels) >= _FAITHFUL
+        )
+        by_method = {each.candidate.algorithm: each for each in reversed(list(similar))}
+        others = sorted(by_method.values(), key=lambda each: -each.plausibility) + ranked[1:]
+        for pick in [best, *(each for each in others if each is not best)][:_MOST_FULL_RUNS]:
+            recipe = self._recipe_of(pick)
+            outcome = self._run(recipe)
+            on_sample = outcome.arrays["labels"][self._kept_rows[ranking.rows]]
+            tried.append((_agreement(on_sample, best.candidate.labels), pick, recipe, outcome))
+            if tried[-1][0] >= _FAITHFUL or len(ranking.rows) == len(self._kept_rows):
+                break
+        return max(tried, key=lambda each: each[0])[1:]
+
+    def _recipe_of(self, judged: Judged) -> Recipe:
+        candidate, growth = judged.candidate, len(self._kept_rows) / len(judged.candidate.labels)
+        params = dict(candidate.params)
+        if "min_size" in params:
+            params["min_size"] = round(params["min_size"] * growth)
+        if "min_samples" in params:  # a density is as smooth as before with far fewer than in proportion
+            params["min_samples"] = min(round(params["min_samples"] * growth**0.5), 64)
+        recipe = _as_job(self._recipes[judged.view], candidate.algorithm, params)
+        least = round(candidate.min_cluster_size * growth) if candidate.min_cluster_size > 1 else 1
+        return recipe.model_copy(update={"min_cluster_size": max(least, recipe.min_cluster_size)})
+
+    def _shown(self, judged: Judged) -> dict[str, Any]:
+        return _request(self._recipe_of(judged)) | {
+            "n_clusters": judged.candidate.clusters,
+            "plausibility": judged.plausibility,
+        }
+
+
+def standardised(recipe: Recipe, prepared: Prepared) -> Recipe | None:
+    """The recipe with scaling, where the user has not chosen one and it would change something."""
+    if (
+        recipe.kind != "table"
+        or recipe.preprocess.scale != "none"
+        or recipe.metric not in ("euclidean", "manhattan", "chebyshev", "minkowski")
+    ):
+        return None
+    some = prepared.original[:: len(prepared.original) // 5000 + 1]
+    spreads = [
+        (column - column[0]).std() if name not in prepared.fitted.levels else 0.5
+        for name, column in zip(prepared.fitted.features, some.T, strict=True)
+    ]
+    if max(spreads) <= _UNEVEN_SPREADS * min((each for each in spreads if each), default=np.inf):
+        return None
+    return recipe.model_copy(update={"preprocess": recipe.preprocess.model_copy(update={"scale": "standard"})})
+
+
+def _as_job(recipe: Recipe, algorithm: str, params: dict[str, Any]) -> Recipe:
+    return recipe.model_copy(
+        update={"algorithm": algorithm, "params": CATALOG[algorithm].params.model_validate(params).model_dump()}
+    )
+
+
+def _request(recipe: Recipe) -> dict[str, Any]:
+    """What to send to `POST /jobs`, with the same data, for the same labels."""
+    return recipe.model_dump(exclude={"truth", "kind"} | (set() if recipe.kind == "table" else {"features"}))
+
+
+def _agreement(one: np.ndarray, other: np.ndarray) -> float:
+    both = (one >= 0) & (other >= 0)
+    return (
+        adjusted_rand(contingency(one[both], other[both])) * float(((one < 0) == (other < 0)).mean())
+        if both.any()
+        else 0.0
+    )
+
+
+def _unlike_each_other(ranked: list[Judged]) -> list[Judged]:
+    kept: list[Judged] = []
+    for each in ranked:
+        if len(kept) <= _RUNNERS_UP and all(
+            _agreement(each.candidate.labels, other.candidate.labels) < 0.99 for other in kept
+        ):
+            kept.append(each)
+    return kept
+
+
+def _reason(pick: Judged, outcome: Outcome, candidates: int) -> str:
+    scaled = " on standardised features" if pick.view else ""
+    found = f"{pick.candidate.algorithm} with {counted(outcome.summary.n_clusters, 'cluster')}{scaled}"
+    return (
+        f"Of {counted(candidates, 'candidate')}, {found} best follows the data's gaps, dense spots and shapes "
+        f"(plausibility {pick.plausibility:.2f} of 1)."
+    )
+
+
+def _no_structure(ranked: list[Judged]) -> str:
+    best = f"no candidate's plausibility reaches {NO_STRUCTURE_BELOW}" if ranked else "there are too few distinct rows"
+    return f"No cluster structure: {best}."

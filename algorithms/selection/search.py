@@ -1,0 +1,73 @@
+"""Searches the candidates, on a sample if the input is large, and ranks them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
+from algorithms.compute import progress
+from algorithms.geometry.distinct import draw_sample
+from algorithms.problem import Problem
+from algorithms.selection.candidates import Candidate, offer_candidates
+from algorithms.selection.evidence import Survey
+from algorithms.selection.judge import plausibility
+from algorithms.selection.ranking import merits
+
+SAMPLE_ROWS = 8000
+_MOST_NOISE = 0.25
+
+
+class Judged(NamedTuple):
+    candidate: Candidate
+    view: int  # which preparation of the data it was made on
+    evidence: Floats | None
+    plausibility: float
+
+
+class Ranking(NamedTuple):
+    best_first: list[Judged]
+    rows: Ints  # the points that the candidates label
+
+
+def search(views: Sequence[Problem], k: int | None, judge: Callable[[Floats | None], float] = plausibility) -> Ranking:
+    """`views` are the same rows, prepared in different ways."""
+    count, features = views[0].space.points.shape
+    rows = draw_sample(views[0].space, SAMPLE_ROWS if features <= 4 else SAMPLE_ROWS // 2, k or 1, views[0].random())
+    judged: list[Judged] = []
+    for view, problem in enumerate(views if count > 1 else ()):
+        sample = replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows])
+        with progress.step(view / len(views), (view + 1) / len(views)):
+            judged += _judge_all(sample, view, k, len(rows) == count, judge)
+    if not judged:
+        return Ranking([], rows)
+    blended = merits([each.plausibility for each in judged], lambda index: judged[index].candidate.labels)
+    return Ranking([judged[index] for index in np.argsort(np.negative(np.round(blended, 9)), kind="stable")], rows)
+
+
+def _judge_all(
+    problem: Problem, view: int, k: int | None, is_everything: bool, judge: Callable[[Floats | None], float]
+) -> list[Judged]:
+    with progress.step(0, 0):
+        survey = Survey(problem.space, problem.seed)
+    judged: list[Judged] = []
+    seen: dict[bytes, Floats | None] = {}
+
+    def offer(candidates: Iterable[Candidate]) -> list[float]:
+        with progress.step(0, 0):
+            first = len(judged)
+            for candidate in candidates:
+                if (key := candidate.labels.tobytes()) not in seen:
+                    seen[key] = survey.evidence(candidate.labels)
+                judged.append(Judged(candidate, view, seen[key], judge(seen[key])))
+        return [each.plausibility for each in judged[first:]]
+
+    offer_candidates(problem, k, is_everything, offer)
+    if k:  # whoever names k wants the rows divided, and not mostly set aside
+        return [
+            each
+            for each in judged
+            if each.candidate.clusters == k and (each.candidate.labels < 0).mean() <= _MOST_NOISE
+        ]
+    return [each for each in judged if each.evidence is not None]

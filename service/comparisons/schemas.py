@@ -1,0 +1,150 @@
+"""The bodies of a comparison's request and answers."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from algorithms.specs.errors import Strict
+from algorithms.specs.recipe import DataChoices, Decibels
+from algorithms.specs.result import Cost, Documented, Scores
+from service.schemas import NAME_LENGTH, ProblemBody
+from store.models import Status
+
+DEFAULT_ALGORITHMS = [
+    *("nearest_neighbor", "mst", "relative_neighborhood", "gabriel", "delaunay", "mutual_neighborhood", "svc"),
+    *("kmeans", "gaussian_mixture", "hdbscan"),
+]
+
+
+class Contender(Strict):
+    algorithm: str
+    params: dict[str, Any] = {}
+    """Held fixed."""
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
+    """Values to try, in every combination. With neither this nor `params`, the algorithm's default sweep."""
+
+
+class ComparisonRequest(DataChoices):
+    datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    """Ids or built-in names."""
+    algorithms: Annotated[list[Contender], Field(min_length=1)] = [
+        Contender(algorithm=name) for name in DEFAULT_ALGORITHMS
+    ]
+    """Objects, or bare names."""
+    snr_db: list[Decibels] = []
+    """Noise levels to try besides the clean run, as signal-to-noise ratios in decibels."""
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+    """Draws of the noise at each level. Repeat r, from 0, runs with the seed `seed` + r."""
+    min_cluster_size: Annotated[int, Field(ge=1, le=10**9)] = 1
+    jobs: Annotated[list[str], Field(min_length=1)] | None = None
+    """Compares these earlier jobs, in place of everything above."""
+    name: Annotated[str, Field(max_length=NAME_LENGTH)] | None = None
+
+    @field_validator("algorithms", mode="before", json_schema_input_type=list[Contender | str])
+    @classmethod
+    def _bare_names(cls, given: Any) -> Any:
+        return (
+            [{"algorithm": each} if isinstance(each, str) else each for each in given]
+            if isinstance(given, list)
+            else given
+        )
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.model_fields_set - {"jobs", "name"} if self.jobs else not self.datasets:
+            raise ValueError("give either datasets, with what to run on them, or jobs alone")
+        if self.snr_db and self.preprocess.snr_db is not None:
+            raise ValueError("give noise levels in snr_db or in preprocess.snr_db, not in both")
+        return self
+
+
+class Comparison(Documented):
+    id: str
+    name: str | None
+    status: Status
+    """`succeeded` once every run has ended, if any run succeeded."""
+    progress: float
+    runs: int
+    runs_ended: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Run(Documented):
+    job_id: str
+    dataset: str
+    algorithm: str
+    params: dict[str, Any]
+    """With defaults resolved, once the run has succeeded."""
+    snr_db: float | None
+    repeat: int | None
+    seed: int
+    status: Status
+    error: ProblemBody | None
+    n_clusters: int | None
+    n_noise: int | None
+    scores: Scores | None
+    robustness: float | None
+    """A noisy run's adjusted Rand index against its clean run. Null if that found no structure to keep."""
+    cost: Cost | None
+
+
+class Robustness(Documented):
+    snr_db: float
+    mean: float
+    sd: float
+    min: float
+    max: float
+    runs: int
+
+
+class StableRange(Documented):
+    parameter: str
+    low: float
+    high: float
+    n_clusters: int
+    settings: int
+
+
+class AlgorithmSummary(Documented):
+    """One algorithm's best clean setting on one dataset."""
+
+    dataset: str
+    algorithm: str
+    job_id: str
+    params: dict[str, Any]
+    n_clusters: int
+    scores: Scores
+    cost: Cost
+    robustness: list[Robustness]
+    stable_range: StableRange | None
+    """The most consecutive values of a parameter that give the same number of clusters, other than a trivial one."""
+
+
+class Agreement(Documented):
+    dataset: str
+    job_ids: list[str]
+    adjusted_rand: list[list[float]]
+
+
+class Recommendation(Documented):
+    dataset: str
+    job_id: str
+    reason: str
+    pareto: list[str]
+    """The clean runs that no other beats on both quality and flops, cheapest first."""
+
+
+class ComparisonResult(Documented):
+    comparison_id: str
+    status: Status
+    runs: list[Run]
+    summary: list[AlgorithmSummary]
+    agreement: list[Agreement]
+    recommendations: list[Recommendation]
+
+
+class EndedComparison(Comparison):
+    result: ComparisonResult

@@ -1,0 +1,143 @@
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row
+
+from algorithms.specs.result import Cost, Scores
+from algorithms.specs.table import Column
+from service.comparisons.expansion import submit_comparison
+from service.comparisons.findings import findings
+from service.comparisons.runs import Runs
+from service.comparisons.schemas import Comparison, ComparisonRequest, ComparisonResult, EndedComparison
+from service.context import Context, Kume
+from service.openapi import json_body
+from service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
+from service.responses import csv_response, json_response
+from service.schemas import Page
+from service.views import View, comparison_view, page_view
+from store import comparisons
+from store.database import UNAVAILABLE
+from store.models import UNFINISHED
+
+router = APIRouter(prefix="/comparisons", tags=["comparisons"])
+
+_EXAMPLES = {
+    "Two algorithms under noise": {
+        "datasets": ["iris"],
+        "algorithms": [{"algorithm": "mst", "params": {"cut": "zahn"}, "grid": {"threshold": [2, 3, 4]}}, "kmeans"],
+        "snr_db": [30, 10],
+        "repeats": 2,
+    }
+}
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=Comparison,
+    responses={201: {"model": EndedComparison, "description": "The comparison ended within `wait`."}},
+    openapi_extra=json_body(ComparisonRequest, _EXAMPLES),
+)
+async def create_comparison(
+    request: Request, kume: Kume, wait: Wait = 0, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Runs datasets × algorithms × settings × noise levels × repeats as ordinary jobs, or compares earlier jobs."""
+    body = await request.body()
+
+    def submit() -> View:
+        return submit_comparison(
+            kume, ComparisonRequest.parse(parse_json(body)), key_for(idempotency_key, request.url.path, body)
+        )
+
+    accepted = await asyncio.to_thread(submit)
+    headers = {"Location": f"/comparisons/{accepted['id']}"}
+    if wait:
+        with suppress(*UNAVAILABLE):  # it is stored, so an outage now must not look like a refusal
+            comparison = await _awaited(kume, accepted["id"], wait)
+            accepted = comparison_view(comparison)
+            if accepted["status"] not in UNFINISHED:
+                return json_response(
+                    accepted | {"result": await asyncio.to_thread(_result, kume, comparison)}, 201, headers
+                )
+    return json_response(accepted, 202, headers)
+
+
+@router.get("", response_model=Page[Comparison])
+def list_comparisons(kume: Kume, limit: Limit = 50, cursor: Cursor = None) -> Response:
+    """Newest first."""
+    return json_response(page_view(comparisons.list_page(kume.database, limit, cursor), comparison_view))
+
+
+@router.get("/{comparison_id}", response_model=Comparison)
+async def read_comparison(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    return json_response(comparison_view(await _awaited(kume, comparison_id, wait)))
+
+
+@router.get("/{comparison_id}/result", response_model=ComparisonResult)
+async def read_comparison_result(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    """Every run, and what they show. Until the comparison ends, that is from the runs that have."""
+    comparison = await _awaited(kume, comparison_id, wait)
+    return await asyncio.to_thread(lambda: json_response(_result(kume, comparison)))
+
+
+@router.get("/{comparison_id}/result.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+async def read_comparison_table(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    """One line a run."""
+    comparison = await _awaited(kume, comparison_id, wait)
+
+    def answer() -> Response:
+        runs = Runs(kume.database, comparison.id)
+        rows = [_flat(runs.view(run)) for run in runs.all]
+        names = list(rows[0] if rows else ["job_id"])
+        return csv_response(
+            f"kume-{comparison.id}.csv", names, [_text_column([row[name] for row in rows]) for name in names]
+        )
+
+    return await asyncio.to_thread(answer)
+
+
+@router.post("/{comparison_id}/cancel", response_model=Comparison)
+def cancel_comparison(comparison_id: str, kume: Kume) -> Response:
+    """Cancels the runs that have not ended. The others' results stay."""
+    comparisons.cancel(kume.database, comparison_id)
+    return json_response(comparison_view(comparisons.get(kume.database, comparison_id)))
+
+
+@router.delete("/{comparison_id}", status_code=204)
+def delete_comparison(comparison_id: str, kume: Kume) -> None:
+    """Deletes it with the jobs that it started. Earlier jobs that it only compared stay."""
+    comparisons.remove(kume.database, comparison_id)
+
+
+async def _awaited(kume: Context, comparison_id: str, wait: float) -> Row[Any]:
+    await kume.waiters.until_ended(comparison_id, wait, comparisons.unfinished_among)
+    return await asyncio.to_thread(comparisons.get, kume.database, comparison_id)
+
+
+def _result(kume: Context, comparison: Row[Any]) -> View:
+    runs = Runs(kume.database, comparison.id)
+    table = {
+        "comparison_id": comparison.id,
+        "status": comparisons.status_of(comparison),
+        "runs": list(map(runs.view, runs.all)),
+    }
+    return table | findings(runs, of_earlier_jobs=not comparison.owns_jobs)
+
+
+def _flat(run: View) -> View:
+    scores, cost = run.pop("scores") or {}, run.pop("cost") or {}
+    run["error"] = run["error"] and run["error"]["detail"]
+    return (
+        run
+        | {name: scores.get(name) for name in Scores.model_fields}
+        | {name: cost.get(name) for name in Cost.model_fields}
+    )
+
+
+def _text_column(cells: list[Any]) -> Column:
+    texts = ["" if cell is None else cell if isinstance(cell, str) else orjson.dumps(cell).decode() for cell in cells]
+    return Column(np.arange(len(texts)), texts)

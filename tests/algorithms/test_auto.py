@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+from algorithms.selection import search
+from algorithms.selection.evidence import NAMES
+from algorithms.selection.judge import WEIGHTS_FILE
+from algorithms.specs.table import Column
+from tests.support.data import groups
+from tests.support.jobs import run
+from training import network
+from training.examples import example
+
+
+def in_odd_units():
+    points, truth = groups(400, 4, apart=4)
+    return np.column_stack([points, np.random.default_rng(1).normal(0, 1000, 400)]), truth
+
+
+CLEAR = {
+    "groups": groups(600, count=5, apart=7),
+    "moons": make_moons(600, noise=0.05, random_state=0),
+    "circles": make_circles(600, noise=0.04, factor=0.4, random_state=0),
+    "odd units": in_odd_units(),
+}
+
+
+def repeated(outcome, points):
+    return run(rows=points, **outcome.summary.model["chosen"])
+
+
+@pytest.mark.parametrize(("points", "truth"), CLEAR.values(), ids=CLEAR)
+@pytest.mark.parametrize("told", [False, True])
+def test_clear_structure_is_found_and_the_chosen_job_repeats_it(points, truth, told):
+    outcome = run("auto", points, {"k": int(truth.max()) + 1} if told else {})
+    summary, alone = outcome.summary, repeated(outcome, points)
+    assert adjusted_rand_score(truth, outcome.arrays["labels"]) > 0.95
+    np.testing.assert_array_equal(alone.arrays["labels"], outcome.arrays["labels"])
+    assert summary.algorithm == "auto" and summary.cost.flops > 2 * alone.summary.cost.flops
+    assert summary.model["chosen"]["algorithm"] in summary.model["reason"]
+    assert told or summary.model["runners_up"]
+
+
+@pytest.mark.parametrize("shape", ["uniform", "normal"])
+@pytest.mark.parametrize("features", [2, 10])
+def test_noise_has_no_cluster_structure(shape, features):
+    points = getattr(np.random.default_rng(0), shape)(size=(500, features))
+    outcome = run("auto", points)
+    assert outcome.summary.model["reason"].startswith("No cluster structure")
+    assert not outcome.arrays["labels"].any() and not repeated(outcome, points).arrays["labels"].any()
+    assert run("auto", points, {"k": 4}).summary.n_clusters == 4
+
+
+@pytest.mark.parametrize("name", ["groups", "circles"])
+def test_a_choice_made_on_a_sample_is_run_on_everything(name, monkeypatch):
+    monkeypatch.setattr(search, "SAMPLE_ROWS", 600)
+    points, truth = (
+        groups(9000, count=4, apart=6)
+        if name == "groups"
+        else make_circles(9000, noise=0.04, factor=0.4, random_state=0)
+    )
+    outcome = run("auto", points)
+    assert adjusted_rand_score(truth, outcome.arrays["labels"]) > 0.95
+    np.testing.assert_array_equal(repeated(outcome, points).arrays["labels"], outcome.arrays["labels"])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "hamming", "gower"])
+def test_categories(metric):
+    random, truth = np.random.default_rng(0), np.arange(300) % 3
+    answers = np.where(random.random((14, 300)) < 0.15, random.integers(3, size=(14, 300)), truth).astype(np.int32)
+    table = {f"q{index}": Column(codes, ["a", "b", "c"]) for index, codes in enumerate(answers)}
+    assert adjusted_rand_score(truth, run("auto", table, metric=metric).arrays["labels"]) > 0.9
+
+
+def test_the_training_script_writes_weights_like_the_shipped_ones(monkeypatch):
+    monkeypatch.setattr(network, "_STEPS", 20)
+    fitted, shipped = (
+        json.loads(network.fit([example(seed) for seed in (0, 4, 7)])),
+        json.loads(WEIGHTS_FILE.read_text()),
+    )
+    assert list(fitted) == list(shipped) and tuple(fitted["evidence"]) == tuple(shipped["evidence"]) == NAMES
