@@ -6,6 +6,7 @@ x-kume: &kume
   environment:
     KUME_DATABASE_URL: postgresql://kume:${POSTGRES_PASSWORD:-kume}@postgres:5432/kume
     KUME_BROKER_URL: redis://redis:6379/0
+    KUME_LISTEN_WITHOUT_KEYS: "true"  # the port is published on loopback alone
 
 x-running: &running
   restart: unless-stopped

@@ -36,7 +36,7 @@ def _waiting_jobs(port: int, count: int) -> list[float]:
     return times
 
 
-def _jobs_a_second(port: int, clients: int, each: int) -> float:
+def jobs_a_second(port: int, clients: int, each: int) -> float:
     with ThreadPoolExecutor(clients) as pool:
         return clients * each / timed(lambda: list(pool.map(_waiting_jobs, [port] * clients, [each] * clients)))[0]
 
@@ -75,10 +75,10 @@ def _lines(options: Options) -> Iterator[Line]:
         if options.wants("http", stack):
             with TemporaryDirectory() as folder, service_on(stack, folder) as service:
                 server = service.start()
-                _jobs_a_second(service.port, 8, 10)
+                jobs_a_second(service.port, 8, 10)
                 median = 1000 * statistics.median(_waiting_jobs(service.port, 200))
                 yield against(f"{stack}: a waiting iris job, median", median, "ms", at_most=30)
-                yield against(f"{stack}: 8 clients", _jobs_a_second(service.port, 8, 60), "jobs/s", at_least=80)
+                yield against(f"{stack}: 8 clients", jobs_a_second(service.port, 8, 60), "jobs/s", at_least=80)
                 yield _large_job(service, stack)
                 yield _cancelling(service, server, stack)
 

@@ -1,7 +1,9 @@
 """Assembles the FastAPI application."""
 
+import asyncio
 import threading
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
@@ -9,6 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from service.context import Context
+from service.gate import Gate
 from service.openapi import complete_openapi
 from service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
 from service.requests import refuse_unknown_query
@@ -20,7 +23,10 @@ def create_app(context: Context) -> FastAPI:
     @asynccontextmanager
     async def recovering(_: FastAPI) -> AsyncIterator[None]:
         stopped = threading.Event()
-        threading.Thread(target=recover_until, args=(stopped, context.database, context.broker), daemon=True).start()
+        # The default is a handful of threads, which a few slow requests would take from all the quick ones.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(40))
+        arguments = stopped, context.database, context.broker, context.worker_settings
+        threading.Thread(target=recover_until, args=arguments, daemon=True).start()
         yield
         stopped.set()
 
@@ -36,6 +42,7 @@ def create_app(context: Context) -> FastAPI:
     app.state.context = context
     for resource in (jobs, results, comparisons, datasets, algorithms, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_unknown_query)], responses=PROBLEM_RESPONSES)
+    app.add_middleware(Gate, context=context)
     answer_errors_as_problems(app)
     complete_openapi(app)
     return app

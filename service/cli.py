@@ -1,6 +1,6 @@
 """The `kume` command. Each command imports what it needs, so that `--help` is quick."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -47,3 +47,50 @@ def migrate() -> None:
     from service.startup import prepared_database
 
     prepared_database()
+
+
+keys_app = typer.Typer(help="Manage API keys. Once one exists, every request needs one.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
+
+
+@keys_app.command("create")
+def create_key(name: str) -> None:
+    """Print a new key. The first takes over everything stored so far."""
+    print(_with_keys("create", name))
+
+
+@keys_app.command("rotate")
+def rotate_key(name: str) -> None:
+    """Print a new secret for a key, which keeps its data."""
+    print(_with_keys("rotate", name))
+
+
+@keys_app.command("revoke")
+def revoke_key(name: str) -> None:
+    """Stop a key from working. Its data stays, out of reach."""
+    _with_keys("revoke", name)
+
+
+@keys_app.command("list")
+def list_keys() -> None:
+    """Show each key's name and dates."""
+    from service.views import timestamp
+
+    for key in _with_keys("all_keys"):
+        print(
+            key.name,
+            timestamp(key.created_at),
+            f"revoked {timestamp(key.revoked_at)}" if key.revoked_at else "active",
+            sep="\t",
+        )
+
+
+def _with_keys(action: str, *arguments: str) -> Any:
+    from service.startup import prepared_database
+    from store import keys
+    from store.problem import Problem
+
+    try:
+        return getattr(keys, action)(prepared_database(), *arguments)
+    except Problem as problem:
+        raise SystemExit(problem.detail) from None

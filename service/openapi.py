@@ -33,6 +33,8 @@ def complete_openapi(app: FastAPI) -> None:
             _, definitions = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
             schemas.update(definitions["$defs"])
             schemas[JobRequest.__name__]["properties"]["algorithm"]["enum"] = list(CATALOG)
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{}, {"key": []}]  # needed once any key exists
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

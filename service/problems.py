@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+import duckdb
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -13,6 +14,7 @@ from service.responses import json_response
 from store.database import UNAVAILABLE
 from store.problem import Problem
 
+_OUTAGES = (*UNAVAILABLE, OSError, duckdb.IOException, duckdb.OutOfMemoryException)
 MEDIA_TYPE = "application/problem+json"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemBody"}}}
 PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -24,14 +26,20 @@ log = logging.getLogger(__name__)
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    expected = (Problem, InvalidInput, RequestValidationError, HTTPException, ClientDisconnect, *UNAVAILABLE)
+    expected = (Problem, InvalidInput, RequestValidationError, HTTPException, ClientDisconnect, *_OUTAGES)
     for kind in (*expected, Exception):
         app.add_exception_handler(kind, _answer)
 
 
 async def _answer(request: Request, error: Exception) -> Response:
+    return problem_response(request, error)
+
+
+def problem_response(request: Request, error: Exception) -> Response:
     problem = as_problem(request, error)
     headers = dict(getattr(error, "headers", None) or {})
+    if problem.status == 401:
+        headers["WWW-Authenticate"] = 'Basic realm="kume", Bearer'
     if problem.retry_after:
         headers["Retry-After"] = str(problem.retry_after)
     return json_response(problem.body(), problem.status, headers, MEDIA_TYPE)
@@ -53,7 +61,7 @@ def as_problem(request: Request, error: Exception) -> Problem:
             return Problem(error.status_code, error.detail)
         case ClientDisconnect():
             return Problem(400, "the request ended before its body did")
-    if isinstance(error, UNAVAILABLE):
-        log.warning("the database is unavailable: %s", getattr(error, "orig", error))
-        return Problem(503, "the database is unreachable, busy or full; try again", retry_after=2)
+    if isinstance(error, _OUTAGES):
+        log.warning("the database or the disk is unavailable: %s", type(getattr(error, "orig", error)).__name__)
+        return Problem(503, "the database is unreachable or busy, or a disk is full; try again", retry_after=2)
     return Problem(500, "an internal error; the service's log has the details")

@@ -7,6 +7,7 @@ import pydantic_core
 from fastapi import Header, Query, Request
 
 from algorithms.specs.errors import InvalidInput, listing
+from service.limits import check_json_depth
 from store.idempotency import Key
 from store.problem import Problem
 
@@ -34,6 +35,7 @@ async def refuse_unknown_query(request: Request) -> None:
 
 def parse_json(body: bytes) -> Any:
     """Whatever the content type says: curl calls everything a form. NaN and Infinity pass, to be judged in place."""
+    check_json_depth(body)
     try:
         return pydantic_core.from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
     except ValueError as error:

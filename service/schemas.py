@@ -71,6 +71,8 @@ class Job(Documented):
     started_at: datetime | None
     finished_at: datetime | None
     error: ProblemBody | None
+    notice: str | None = None
+    """Present if the job is queued and no worker is alive."""
 
 
 class EndedJob(Job):
@@ -114,3 +116,5 @@ class Page(Documented, Generic[Item]):
 
 class Health(Documented):
     status: str
+    workers: int | None
+    """Those heard from within a lease."""

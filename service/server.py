@@ -9,7 +9,10 @@ import uvicorn
 
 from service.app import create_app
 from service.context import Context
+from service.gate import is_loopback
+from service.settings import service_settings
 from service.startup import prepared_database
+from store import keys
 from workers.logs import configure_logging
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,11 @@ class _Server(uvicorn.Server):
 def run_api(host: str, port: int) -> None:
     configure_logging()
     context = Context(prepared_database())
+    if not (is_loopback(host) or service_settings().listen_without_keys or keys.any_exist(context.database)):
+        raise SystemExit(
+            f"kume will not listen on {host} with no API key: run `kume keys create NAME`, "
+            "or set KUME_LISTEN_WITHOUT_KEYS=true if something else guards the port"
+        )
     config = uvicorn.Config(
         create_app(context), host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=5
     )

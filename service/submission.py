@@ -13,9 +13,11 @@ from algorithms.specs.validation import resolve, resolve_prediction
 from service.context import Context
 from service.ingestion import from_rows
 from service.schemas import JobRequest, NewRows, PredictRequest
+from service.settings import service_settings
 from service.views import View, job_view
 from store import bundles, datasets, idempotency, jobs, transitions
 from store.idempotency import Key
+from store.problem import Problem
 from workers.broker import JOBS_QUEUE
 
 
@@ -60,12 +62,19 @@ def _submit(
 
     def create() -> View:
         with with_dataset() as (connection, job):
+            check_room(connection, 1)
             (row,) = transitions.enqueue(connection, JOBS_QUEUE, [job])
             answer = idempotency.remember(connection, key, job_view(row))
         context.broker.publish(row.batch_id, JOBS_QUEUE)
         return answer
 
     return idempotency.once(database, key, create)
+
+
+def check_room(connection: Connection, new_jobs: int) -> None:
+    if (waiting := jobs.count_unfinished(connection)) + new_jobs > (limit := service_settings().max_queued_jobs):
+        detail = f"{waiting:,} jobs are unfinished, and {new_jobs:,} more would pass KUME_MAX_QUEUED_JOBS, {limit:,}"
+        raise Problem(429, f"{detail}; wait, or cancel some", retry_after=5)
 
 
 def new_job(context: Context, recipe: Recipe, dataset: dict[str, Any], name: str | None) -> transitions.NewJob:

@@ -28,8 +28,8 @@ class Waiters:
         self._closed = False
         threading.Thread(target=self._watch, daemon=True).start()
 
-    async def until_ended(self, awaited_id: str, seconds: float, check: Check = jobs.unfinished_among) -> None:
-        """Returns when a job, or whatever else `check` knows, has ended or does not exist, or after that long."""
+    async def until_ended(self, asker: Database, awaited_id: str, seconds: float, check: Check) -> None:
+        """Returns when what is awaited has ended or, to the asker, does not exist, or after that long."""
         if seconds <= 0 or self._closed:
             return
         future = asyncio.get_running_loop().create_future()
@@ -38,7 +38,7 @@ class Waiters:
         try:
             async with asyncio.timeout(seconds):
                 # The watcher reports only what changes from now on.
-                if await asyncio.to_thread(check, self._database, [awaited_id]):
+                if await asyncio.to_thread(check, asker, [awaited_id]):
                     await future
         except TimeoutError:
             pass

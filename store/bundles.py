@@ -17,7 +17,6 @@ CHUNK_BYTES = 1 << 20
 _TRANSACTION_BYTES = 4 * CHUNK_BYTES
 _CHUNKS_A_DELETE = 16
 _NAMES_A_READ = 500
-_ABANDONED_SECONDS = 300
 
 # A file's contents, in pieces, so that a header and an array need not be copied together.
 Pieces = Sequence[bytes | memoryview]
@@ -100,9 +99,9 @@ def discard(connection: Connection, bundle_ids: Iterable[str]) -> None:
         connection.execute(marking, rows)
 
 
-def sweep(database: Database) -> None:
-    """Deletes discarded bundles, and those whose writer has died, a few chunks at a time."""
-    stale = ~bundles.c.complete & (bundles.c.touched_at < Now() - _ABANDONED_SECONDS)
+def sweep(database: Database, abandoned_after: float = 3600) -> None:
+    """Deletes discarded bundles, and those whose writer has been silent for so many seconds, a few chunks at a time."""
+    stale = ~bundles.c.complete & (bundles.c.touched_at < Now() - abandoned_after)
     while True:
         with database.read() as connection:
             found = connection.scalars(select(bundles.c.id).where(stale).order_by(bundles.c.id).limit(100)).all()

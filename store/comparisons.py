@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, bindparam, case, delete, exists, func, i
 
 from store import bundles, idempotency, transitions
 from store import jobs as job_rows
-from store.database import Database, Now
+from store.database import Database, Now, may_see, owner_of
 from store.models import UNFINISHED, comparisons, datasets, jobs, new_id, results, runs
 from store.paging import Page, page
 from store.problem import NotFound
@@ -55,7 +55,14 @@ def status_of(comparison: Row[Any]) -> str:
 def add(connection: Connection, name: str | None, owns_jobs: bool, new_runs: Sequence[NewRun]) -> Row[Any]:
     comparison_id = new_id()
     connection.execute(
-        insert(comparisons).values(id=comparison_id, name=name, owns_jobs=owns_jobs, cancelled=False, created_at=Now())
+        insert(comparisons).values(
+            id=comparison_id,
+            owner=owner_of(connection),
+            name=name,
+            owns_jobs=owns_jobs,
+            cancelled=False,
+            created_at=Now(),
+        )
     )
     connection.execute(
         insert(runs),
@@ -66,13 +73,14 @@ def add(connection: Connection, name: str | None, owns_jobs: bool, new_runs: Seq
 
 def get(database: Database, comparison_id: str) -> Row[Any]:
     with database.read() as connection:
-        if row := connection.execute(_WITH_STATUS.where(comparisons.c.id == comparison_id)).first():
+        row = connection.execute(_WITH_STATUS.where(comparisons.c.id == comparison_id)).first()
+        if row and may_see(connection, row):
             return row
     raise NotFound("comparison", comparison_id)
 
 
 def list_page(database: Database, limit: int, cursor: str | None) -> Page:
-    return page(database, comparisons, _WITH_STATUS, limit, cursor)
+    return page(database, comparisons, _WITH_STATUS.where(comparisons.c.owner == database.owner), limit, cursor)
 
 
 def unfinished_among(database: Database, ids: Collection[str]) -> set[str]:
@@ -80,7 +88,8 @@ def unfinished_among(database: Database, ids: Collection[str]) -> set[str]:
         jobs.c.status.in_(UNFINISHED), runs.c.job_id == jobs.c.id, runs.c.comparison_id == comparisons.c.id
     )
     with database.read() as connection:
-        return set(connection.scalars(select(comparisons.c.id).where(comparisons.c.id.in_(ids), has_work)))
+        found = connection.execute(select(comparisons).where(comparisons.c.id.in_(ids), has_work))
+        return {row.id for row in found if may_see(connection, row)}
 
 
 def runs_of(database: Database, comparison_id: str) -> Sequence[Row[Any]]:
@@ -103,12 +112,14 @@ def keep_robustness(database: Database, comparison_id: str, by_job: dict[str, fl
 
 def cancel(database: Database, comparison_id: str) -> None:
     """Jobs that were only picked for comparing belong to whoever started them, and go on."""
+    get(database, comparison_id)
     with database.write() as connection:
         if transitions.cancel_in(connection, jobs.c.id.in_(_own_jobs(comparison_id))):
             connection.execute(update(comparisons).where(comparisons.c.id == comparison_id).values(cancelled=True))
 
 
 def remove(database: Database, comparison_id: str) -> None:
+    get(database, comparison_id)
     with database.write() as connection:
         job_rows.remove_where(connection, jobs.c.id.in_(_own_jobs(comparison_id)))
         idempotency.forget(connection, [comparison_id])

@@ -1,5 +1,6 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import copy
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from store.models import NO_KEY
 from store.settings import StoreSettings
 
 # What is raised when the database is unreachable, busy or full, and may work again later.
@@ -40,9 +42,14 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 
 class Database:
+    """Unless it is `of_owner`, it sees every owner's rows."""
+
+    owner: str | None = None
+
     def __init__(self, settings: StoreSettings | None = None) -> None:
         settings = settings or StoreSettings()
         url = make_url(settings.database_url or URL.create("sqlite", database=str(settings.embedded_file("kume.db"))))
+        self.max_attempts = settings.max_attempts
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self.engine = create_engine(
             url if self.file else url.set(drivername="postgresql+psycopg"),
@@ -62,8 +69,13 @@ class Database:
             event.listen(self.engine, "before_cursor_execute", _ask_for_binary, named=True)
         self._one_writer = threading.Lock()
 
+    def of_owner(self, owner: str) -> "Database":
+        view = copy.copy(self)
+        view.owner = owner
+        return view
+
     def read(self) -> Connection:
-        return self.engine.connect()
+        return self.engine.connect().execution_options(owner=self.owner)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -81,7 +93,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
+        with self.read() as connection:
             connection.exec_driver_sql(begin)
             try:
                 yield connection
@@ -97,6 +109,15 @@ class Database:
         if Path(f"{self.file}-wal").stat().st_size > _WAL_BYTES:
             with self.read() as other, self._transaction("BEGIN IMMEDIATE"):
                 other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+
+
+def owner_of(connection: Connection) -> str:
+    """Who the rows that this connection adds will belong to."""
+    return connection.get_execution_options().get("owner") or NO_KEY
+
+
+def may_see(connection: Connection, row: Any) -> bool:
+    return connection.get_execution_options().get("owner") in (None, row.owner)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:

@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
 from store import bundles, idempotency, jobs, models, npy
-from store.database import Database, Now
+from store.database import Database, Now, may_see, owner_of
 from store.models import datasets
 from store.paging import Page, page
 from store.problem import NotFound, Problem
@@ -32,18 +32,24 @@ def files_of(compressed_original: bytes, columns: Sequence[StoredColumn]) -> dic
 
 
 def add(connection: Connection, fields: dict[str, Any]) -> Row[Any]:
-    return connection.execute(_INSERT, fields).one()
+    return connection.execute(_INSERT, fields | {"owner": owner_of(connection)}).one()
 
 
 def get(database: Database, dataset_id: str) -> Row[Any]:
     with database.read() as connection:
-        if row := connection.execute(_GET, {"id": dataset_id}).first():
+        if (row := connection.execute(_GET, {"id": dataset_id}).first()) and (row.built_in or may_see(connection, row)):
             return row
     raise NotFound("dataset", dataset_id)
 
 
 def list_page(database: Database, limit: int, cursor: str | None) -> Page:
-    return page(database, datasets, select(datasets), limit, cursor)
+    return page(
+        database,
+        datasets,
+        select(datasets).where((datasets.c.owner == database.owner) | datasets.c.built_in),
+        limit,
+        cursor,
+    )
 
 
 def read_columns(database: Database, dataset: Row[Any], names: Sequence[str]) -> dict[str, StoredColumn]:
@@ -60,7 +66,8 @@ def read_columns(database: Database, dataset: Row[Any], names: Sequence[str]) ->
     }
 
 
-def remove(database: Database, dataset_id: str, cascade: bool) -> None:
+def remove(database: Database, dataset_id: str, cascade: bool = False) -> None:
+    get(database, dataset_id)
     with database.write() as connection:
         dataset = connection.execute(_GET.with_for_update(), {"id": dataset_id}).first()
         if dataset is None:

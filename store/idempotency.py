@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, select
 from sqlalchemy.exc import IntegrityError
 
-from store.database import Database
+from store.database import Database, owner_of
 from store.models import idempotency_keys as keys
 from store.problem import Problem
 
@@ -33,7 +33,7 @@ def once(database: Database, key: Key | None, create: Callable[[], Answer]) -> A
 def remember(connection: Connection, key: Key | None, answer: Answer) -> Answer:
     if key is not None:
         row = {"key": key.text, "request_hash": key.request_hash, "resource_id": answer["id"], "answer": answer}
-        connection.execute(insert(keys), row)
+        connection.execute(insert(keys), row | {"owner": owner_of(connection)})
     return answer
 
 
@@ -43,7 +43,9 @@ def forget(connection: Connection, resource_ids: Any) -> None:
 
 def _recall(database: Database, key: Key) -> Answer | None:
     with database.read() as connection:
-        row = connection.execute(select(keys).where(keys.c.key == key.text)).first()
+        row = connection.execute(
+            select(keys).where(keys.c.owner == owner_of(connection), keys.c.key == key.text)
+        ).first()
     if row and row.request_hash != key.request_hash:
         raise Problem(422, "this Idempotency-Key was used for a different request; send a new key")
     return row.answer if row else None

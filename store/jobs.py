@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, select
 
 from store import bundles, changes, idempotency, npy
-from store.database import Database
+from store.database import Database, may_see, owner_of
 from store.models import UNFINISHED, jobs, results
 from store.paging import Page, page
 from store.problem import NotFound
@@ -17,28 +17,35 @@ PREPARATION = "preparation.json"
 
 _GET = select(*SHOWN).where(jobs.c.id == bindparam("id"))
 _GET_WITH_RESULT = _GET.add_columns(results.c.bundle_id, results.c.summary).outerjoin(results)
-_UNFINISHED = select(jobs.c.id).where(jobs.c.id.in_(bindparam("ids", expanding=True)), jobs.c.status.in_(UNFINISHED))
+_COUNT_UNFINISHED = select(func.count()).where(jobs.c.status.in_(UNFINISHED), jobs.c.owner == bindparam("owner"))
+_UNFINISHED = select(jobs.c.id, jobs.c.owner).where(
+    jobs.c.id.in_(bindparam("ids", expanding=True)), jobs.c.status.in_(UNFINISHED)
+)
 
 
 def get(database: Database, job_id: str, with_result: bool = False) -> Row[Any]:
     with database.read() as connection:
-        if row := connection.execute(_GET_WITH_RESULT if with_result else _GET, {"id": job_id}).first():
+        if (row := connection.execute(_GET_WITH_RESULT if with_result else _GET, {"id": job_id}).first()) and may_see(
+            connection, row
+        ):
             return row
     raise NotFound("job", job_id)
 
 
 def recipe_of(database: Database, job_id: str) -> dict[str, Any]:
     with database.read() as connection:
-        if row := connection.execute(select(jobs).where(jobs.c.id == job_id)).first():
+        if (row := connection.execute(select(jobs).where(jobs.c.id == job_id)).first()) and may_see(connection, row):
             return whole_recipe(row)
     raise NotFound("job", job_id)
 
 
 def hold(connection: Connection, job_id: str) -> Row[Any]:
     """Keeps a job from being deleted until this transaction ends."""
-    if row := connection.execute(
-        select(jobs).where(jobs.c.id == job_id).with_for_update(read=True, key_share=True)
-    ).first():
+    if (
+        row := connection.execute(
+            select(jobs).where(jobs.c.id == job_id).with_for_update(read=True, key_share=True)
+        ).first()
+    ) and may_see(connection, row):
         return row
     raise NotFound("job", job_id)
 
@@ -49,12 +56,16 @@ def whole_recipe(job: Row[Any]) -> dict[str, Any]:
 
 def list_page(database: Database, limit: int, cursor: str | None, **equal_to: str | None) -> Page:
     filters = [jobs.c[name] == value for name, value in equal_to.items() if value is not None]
-    return page(database, jobs, select(*SHOWN).where(*filters), limit, cursor)
+    return page(database, jobs, select(*SHOWN).where(jobs.c.owner == database.owner, *filters), limit, cursor)
 
 
 def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:
     with database.read() as connection:
-        return set(connection.scalars(_UNFINISHED, {"ids": list(job_ids)}))
+        return {row.id for row in connection.execute(_UNFINISHED, {"ids": list(job_ids)}) if may_see(connection, row)}
+
+
+def count_unfinished(connection: Connection) -> int:
+    return connection.scalar(_COUNT_UNFINISHED, {"owner": owner_of(connection)}) or 0
 
 
 def result_files(arrays: dict[str, np.ndarray], preparation: bytes) -> dict[str, bundles.Pieces]:
@@ -75,6 +86,7 @@ def read_arrays(database: Database, job: Row[Any], names: Sequence[str]) -> dict
 
 
 def remove(database: Database, job_id: str) -> None:
+    get(database, job_id)
     with database.write() as connection:
         if not remove_where(connection, jobs.c.id == job_id):
             raise NotFound("job", job_id)

@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
+NO_KEY = ""  # the owner of what is stored before there are keys, and then the first key
 
 
 class Words(TypeDecorator[str]):
@@ -74,6 +75,7 @@ datasets = Table(
     "datasets",
     metadata,
     _column("id", Words, primary_key=True),
+    _column("owner", Words),
     _column("name", Words, nullable=True),
     _column("kind", Words),
     _column("rows", BigInteger),
@@ -85,7 +87,7 @@ datasets = Table(
     _column("built_in", Boolean),
     _column("bundle_id", Words, ForeignKey("bundles.id"), index=True),
     _column("created_at", Double),
-    Index(None, "created_at", "id"),
+    Index(None, "owner", "created_at", "id"),
 )
 
 # Holds only batches with work left, so recovery's scans stay small.
@@ -104,6 +106,7 @@ jobs = Table(
     "jobs",
     metadata,
     _column("id", Words, primary_key=True),
+    _column("owner", Words),
     _column("name", Words, nullable=True),
     _column("batch_id", Words, index=True),
     _column("dataset_id", Words, ForeignKey("datasets.id")),
@@ -119,10 +122,10 @@ jobs = Table(
     _column("error", JSON(none_as_null=True), nullable=True),
     _column("params", JSON),
     _column("recipe", JSON),  # the rest of the recipe; last, since it can hold a label for each row
-    Index(None, "created_at", "id"),
-    Index(None, "status", "created_at", "id"),
-    Index(None, "algorithm", "created_at", "id"),
-    Index(None, "dataset_id", "created_at", "id"),
+    Index(None, "owner", "created_at", "id"),
+    Index(None, "status", "owner", "created_at", "id"),
+    Index(None, "algorithm", "owner", "created_at", "id"),
+    Index(None, "dataset_id", "owner", "created_at", "id"),
 )
 
 results = Table(
@@ -137,11 +140,12 @@ comparisons = Table(
     "comparisons",
     metadata,
     _column("id", Words, primary_key=True),
+    _column("owner", Words),
     _column("name", Words, nullable=True),
     _column("owns_jobs", Boolean),  # false if it compares earlier jobs
     _column("cancelled", Boolean),
     _column("created_at", Double),
-    Index(None, "created_at", "id"),
+    Index(None, "owner", "created_at", "id"),
 )
 
 runs = Table(
@@ -159,8 +163,21 @@ runs = Table(
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,
+    _column("owner", Words, primary_key=True),
     _column("key", Words, primary_key=True),
     _column("request_hash", Words),
     _column("resource_id", Words, index=True),
     _column("answer", JSON),
 )
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _column("owner", Words, primary_key=True),
+    _column("name", Words),
+    _column("hash", Words, index=True),
+    _column("created_at", Double),
+    _column("revoked_at", Double, nullable=True),
+)
+
+workers = Table("workers", metadata, _column("id", Words, primary_key=True), _column("alive_until", Double))

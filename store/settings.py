@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -12,6 +12,8 @@ class StoreSettings(BaseSettings):
     """Holds the embedded database and broker."""
     database_url: str | None = Field(None, repr=False)
     """A PostgreSQL or SQLite URL, in place of the embedded database."""
+    max_attempts: PositiveInt = 5
+    """Crashes after which a job fails."""
 
     def embedded_file(self, name: str) -> Path:
         folder = self.data_dir.expanduser().resolve()

@@ -4,19 +4,21 @@ Jobs are queued in batches. A worker claims a batch by compare-and-set and holds
 fenced by the attempt number. So a job may run twice, but it ends once. Transactions lock a batch before its jobs.
 """
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, insert, select, update
 
 from store import bundles, changes
-from store.database import Database, Now
-from store.jobs import SHOWN, whole_recipe
+from store.database import Database, Now, owner_of
+from store.jobs import SHOWN, get, whole_recipe
 from store.models import UNFINISHED, batches, jobs, new_id, results
 from store.problem import Problem
 
-MOST_ATTEMPTS = 3
 _REPUBLISH_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
 
 
 class NewJob(NamedTuple):
@@ -134,11 +136,14 @@ def fail(database: Database, lease: Lease, job_ids: Sequence[str], problem: Prob
         if _extend(connection, lease):
             _end(connection, jobs.c.id.in_(job_ids), "failed", problem)
             connection.execute(_RETIRE, {"batch": lease.batch_id})
+            for job_id in job_ids:
+                log.info("job failed", extra={"job_id": job_id, "status": problem.status})
 
 
-def cancel(database: Database, condition: ColumnElement[bool]) -> None:
+def cancel(database: Database, job_id: str) -> None:
+    get(database, job_id)
     with database.write() as connection:
-        cancel_in(connection, condition)
+        cancel_in(connection, jobs.c.id == job_id)
 
 
 def cancel_in(connection: Connection, condition: ColumnElement[bool]) -> int:
@@ -149,7 +154,7 @@ def release(database: Database, lease: Lease, failure: str | None = None) -> str
     """Hands a batch back, spending an attempt if it failed. Gives the queue to publish it on, if work is left."""
     with database.write() as connection:
         batch = connection.execute(select(batches).where(_held).with_for_update(), _keys(lease)).first()
-        return _requeue(connection, batch, failure) if batch else None
+        return _requeue(connection, batch, failure, database.max_attempts) if batch else None
 
 
 def requeue_expired(database: Database) -> list[tuple[str, str]]:
@@ -160,7 +165,7 @@ def requeue_expired(database: Database) -> list[tuple[str, str]]:
             return []
     with database.write() as connection:
         found = connection.execute(expired.with_for_update(skip_locked=True)).all()
-        queues = [_requeue(connection, batch, "its worker stopped answering") for batch in found]
+        queues = [_requeue(connection, batch, "its worker stopped answering", database.max_attempts) for batch in found]
     return [(batch.id, queue) for batch, queue in zip(found, queues, strict=True) if queue]
 
 
@@ -182,7 +187,9 @@ def take_overdue(database: Database, queue: str) -> list[str]:
 def _add(connection: Connection, job: NewJob, batch_id: str) -> Row[Any]:
     recipe = dict(job.recipe)
     fields = {"algorithm": recipe.pop("algorithm"), "params": recipe.pop("params"), "recipe": recipe}
-    return connection.execute(_ADD_JOB, job._asdict() | fields | {"id": new_id(), "batch_id": batch_id}).one()
+    return connection.execute(
+        _ADD_JOB, job._asdict() | fields | {"id": new_id(), "owner": owner_of(connection), "batch_id": batch_id}
+    ).one()
 
 
 def _keys(lease: Lease) -> dict[str, Any]:
@@ -200,10 +207,10 @@ def _end(connection: Connection, condition: ColumnElement[bool], status: str, pr
     return connection.execute(ending).rowcount
 
 
-def _requeue(connection: Connection, batch: Row[Any], failure: str | None) -> str | None:
+def _requeue(connection: Connection, batch: Row[Any], failure: str | None, max_attempts: int) -> str | None:
     members = jobs.c.batch_id == batch.id
     failures = batch.failures + bool(failure)
-    if failures >= MOST_ATTEMPTS:
+    if failures >= max_attempts:
         _end(connection, members, "failed", Problem(500, f"gave up after {failures} attempts; in the last, {failure}"))
     if connection.execute(_RETIRE, {"batch": batch.id}).rowcount:
         return None

@@ -57,7 +57,7 @@ def _slope(logits: Floats, example: Example) -> Floats:
     """Of the loss: each score's cross-entropy, and that of choosing among all, and among those with the true count."""
     slope: Floats = (1 / (1 + np.exp(-logits)) - example.scores) / len(logits)
     if not example.scores.any():  # with no structure, even the most convincing candidate must not convince
-        return slope + _NOISE_SHARE * _softmax(2 * logits) / (1 + np.exp(-logits))
+        slope += _NOISE_SHARE * _softmax(2 * logits) / (1 + np.exp(-logits))
     for among, share in ((np.ones(len(logits), bool), 1.0), (example.has_true_count, 0.4)):
         if among.any() and example.scores[among].max() > 0.3:
             slope[among] += (

@@ -19,8 +19,14 @@ class Order(NamedTuple):
 class Gauge(ctypes.Structure):
     """In shared memory, so that the slot can read it while the runner is busy."""
 
-    _fields_ = (("progress", ctypes.c_double), ("job", ctypes.c_int), ("compiling", ctypes.c_bool))
+    _fields_ = (
+        ("progress", ctypes.c_double),
+        ("job", ctypes.c_int),
+        ("compiling", ctypes.c_bool),
+        ("has_begun", ctypes.c_bool),
+    )
 
     progress: float
     job: int  # the index in the order of the job being cut, or BUILDING
     compiling: bool
+    has_begun: bool

@@ -40,7 +40,7 @@ def serve(pipe: Connection, gauge: Gauge) -> None:
     gc.freeze()
     with suppress(EOFError, ConnectionError):
         while True:
-            order = pipe.recv()
+            order, gauge.has_begun = pipe.recv(), True
             try:
                 with progress.reported_to(lambda done: setattr(gauge, "progress", _COMPUTING_SHARE * done)):
                     _carry_out(order, database, gauge)
@@ -98,6 +98,7 @@ def _store(database: Database, order: Order, job_id: str, dataset_hash: str, out
     summary.provenance["dataset_hash"] = dataset_hash
     files = jobs.result_files(outcome.arrays, outcome.fitted.model_dump_json().encode())
     transitions.succeed(database, order.lease, job_id, summary.model_dump(), files)
+    log.info("job succeeded", extra={"job_id": job_id, "algorithm": summary.algorithm, "attempt": order.lease.attempt})
 
 
 def _as_problem(error: Exception) -> Problem:

@@ -36,6 +36,8 @@ class WorkerSettings(BaseSettings):
     """A job's threads. Default: the CPU quota, shared among the slots that are busy when the job starts."""
     lease_seconds: PositiveFloat = 15
     """How long a silent worker keeps its jobs."""
+    retention_days: PositiveFloat | None = None
+    """How long ended jobs and comparisons, and unused datasets, are kept. Default: for ever."""
     job_time_limit: PositiveFloat = 6 * 3600
     """Seconds that a job may run."""
     job_memory_limit: ByteSize = Field(default_factory=_half_the_memory)

@@ -70,8 +70,9 @@ class Slot:
     def _supervise(self, order: Order) -> bool:
         """True if the runner finished the order; false if it must be stopped."""
         gauge = self._gauge
-        gauge.progress, gauge.job, gauge.compiling = 0.0, BUILDING, False
-        started = renewed = time.monotonic()
+        gauge.progress, gauge.job, gauge.compiling, gauge.has_begun = 0.0, BUILDING, False, False
+        looked = renewed = time.monotonic()
+        spent, at = 0.0, BUILDING
         reported = (0.0, False)
         try:
             self._pipe.send(order)
@@ -79,8 +80,11 @@ class Slot:
                 if self._stopping.is_set():
                     raise HandBack(None)
                 now, state = time.monotonic(), (round(gauge.progress, 2), gauge.compiling)
+                # A job's time is its own, and compiling or starting a runner is no fault of its.
+                spent = 0.0 if gauge.job != at else spent + (now - looked) * (gauge.has_begun and not gauge.compiling)
+                looked, at = now, gauge.job
                 with suppress(*UNAVAILABLE):  # the work goes on, and its commit is fenced
-                    if not self._may_go_on(order, now - started):
+                    if not self._may_go_on(order, spent):
                         return False
                     if now - renewed > (_REPORT_SECONDS if state != reported else order.lease.seconds / 4):
                         transitions.renew(self._database, order.lease, *state)

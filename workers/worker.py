@@ -4,14 +4,18 @@ import logging
 import os
 import threading
 import warnings
+from contextlib import suppress
 from queue import LifoQueue
 from typing import Any
 
+import celery.apps.worker
 from celery import signals
 from celery.exceptions import SecurityWarning
+from sqlalchemy.exc import ProgrammingError
 
-from store import transitions
+from store import census, transitions
 from store.database import UNAVAILABLE, Database
+from store.models import new_id
 from workers.broker import TASK, Broker
 from workers.logs import configure_logging
 from workers.settings import WorkerSettings, cpu_quota
@@ -25,6 +29,7 @@ class Worker:
         self._settings = WorkerSettings()
         self._database = Database()
         self._broker = Broker(self._settings)
+        self._id = new_id()
         self._cores = cpu_quota()
         self._stopping = threading.Event()
         self._slots = [Slot(self._database, self._settings, self._stopping) for _ in range(self._settings.worker_slots)]
@@ -44,6 +49,8 @@ class Worker:
         app.task(name=TASK)(run_batch)
         signals.setup_logging.connect(_keep_our_logging)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
+        celery.apps.worker.safe_say = lambda *_, **__: None  # it would print among the JSON lines
+        threading.Thread(target=self._beat, daemon=True).start()
         try:
             app.Worker(
                 hostname=f"kume-{os.getpid()}@{os.uname().nodename}",
@@ -59,6 +66,16 @@ class Worker:
             self._stopping.set()
             for slot in self._slots:
                 slot.close()
+            with suppress(*UNAVAILABLE, ProgrammingError):
+                census.note_alive(self._database, self._id, 0)
+
+    def _beat(self) -> None:
+        pause = 0.0
+        while not self._stopping.wait(pause):
+            pause = 0.2
+            with suppress(*UNAVAILABLE, ProgrammingError):  # the tables may not have been made yet
+                census.note_alive(self._database, self._id, self._settings.lease_seconds)
+                pause = self._settings.lease_seconds / 3
 
     def _run_batch(self, batch_id: str) -> None:
         if self._stopping.is_set():

@@ -9,6 +9,16 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "api_keys",
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("owner", name="pk_api_keys"),
+    )
+    op.create_index("ix_api_keys_hash", "api_keys", ["hash"])
+    op.create_table(
         "batches",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
@@ -29,22 +39,30 @@ def upgrade() -> None:
     op.create_table(
         "comparisons",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("owns_jobs", sa.Boolean(), nullable=False),
         sa.Column("cancelled", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_comparisons"),
     )
-    op.create_index("ix_comparisons_created_at_id", "comparisons", ["created_at", "id"])
+    op.create_index("ix_comparisons_owner_created_at_id", "comparisons", ["owner", "created_at", "id"])
     op.create_table(
         "idempotency_keys",
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("request_hash", sa.Text(), nullable=False),
         sa.Column("resource_id", sa.Text(), nullable=False),
         sa.Column("answer", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("key", name="pk_idempotency_keys"),
+        sa.PrimaryKeyConstraint("owner", "key", name="pk_idempotency_keys"),
     )
     op.create_index("ix_idempotency_keys_resource_id", "idempotency_keys", ["resource_id"])
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("alive_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_workers"),
+    )
     op.create_table(
         "chunks",
         sa.Column("bundle_id", sa.Text(), nullable=False),
@@ -58,6 +76,7 @@ def upgrade() -> None:
     op.create_table(
         "datasets",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("rows", sa.BigInteger(), nullable=False),
@@ -73,10 +92,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_datasets"),
     )
     op.create_index("ix_datasets_bundle_id", "datasets", ["bundle_id"])
-    op.create_index("ix_datasets_created_at_id", "datasets", ["created_at", "id"])
+    op.create_index("ix_datasets_owner_created_at_id", "datasets", ["owner", "created_at", "id"])
     op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("batch_id", sa.Text(), nullable=False),
         sa.Column("dataset_id", sa.Text(), nullable=False),
@@ -95,11 +115,11 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="fk_jobs_dataset_id"),
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
-    op.create_index("ix_jobs_algorithm_created_at_id", "jobs", ["algorithm", "created_at", "id"])
+    op.create_index("ix_jobs_algorithm_owner_created_at_id", "jobs", ["algorithm", "owner", "created_at", "id"])
     op.create_index("ix_jobs_batch_id", "jobs", ["batch_id"])
-    op.create_index("ix_jobs_created_at_id", "jobs", ["created_at", "id"])
-    op.create_index("ix_jobs_dataset_id_created_at_id", "jobs", ["dataset_id", "created_at", "id"])
-    op.create_index("ix_jobs_status_created_at_id", "jobs", ["status", "created_at", "id"])
+    op.create_index("ix_jobs_dataset_id_owner_created_at_id", "jobs", ["dataset_id", "owner", "created_at", "id"])
+    op.create_index("ix_jobs_owner_created_at_id", "jobs", ["owner", "created_at", "id"])
+    op.create_index("ix_jobs_status_owner_created_at_id", "jobs", ["status", "owner", "created_at", "id"])
     op.create_table(
         "results",
         sa.Column("job_id", sa.Text(), nullable=False),

@@ -14,7 +14,8 @@ from algorithms.specs.errors import InvalidInput
 from algorithms.specs.recipe import DataChoices, Recipe
 from service.comparisons.schemas import ComparisonRequest, Contender
 from service.context import Context
-from service.submission import new_job
+from service.settings import service_settings
+from service.submission import check_room, new_job
 from service.views import View, comparison_view
 from store import comparisons, datasets, idempotency, jobs, transitions
 from store.comparisons import NewRun
@@ -35,7 +36,7 @@ class _Planned(NamedTuple):
 def submit_comparison(context: Context, request: ComparisonRequest, key: Key | None) -> View:
     def create() -> View:
         plan = [] if request.jobs else list(_plan(context, request))
-        _check_size(context, len(request.jobs or ()))
+        _check_size(len(request.jobs or ()))
         with context.database.write() as connection:
             runs, batch_ids = (
                 (_earlier_runs(connection, request.jobs), []) if request.jobs else _enqueue(connection, plan)
@@ -48,8 +49,8 @@ def submit_comparison(context: Context, request: ComparisonRequest, key: Key | N
     return idempotency.once(context.database, key, create)
 
 
-def _check_size(context: Context, runs: int) -> None:
-    if runs > (limit := context.settings.max_comparison_runs):
+def _check_size(runs: int) -> None:
+    if runs > (limit := service_settings().max_comparison_runs):
         raise InvalidInput(
             f"this comes to {runs:,} runs, and KUME_MAX_COMPARISON_RUNS is {limit:,}; "
             "use fewer datasets, settings, noise levels or repeats"
@@ -68,7 +69,6 @@ def _plan(context: Context, request: ComparisonRequest) -> Iterator[_Planned]:
     names, levels = list(dict.fromkeys(request.datasets or ())), list(dict.fromkeys(request.snr_db))
     grids = [_grid(contender) for contender in request.algorithms]
     _check_size(
-        context,
         len(names) * sum(math.prod(map(len, grid.values())) for grid in grids) * (1 + len(levels) * request.repeats),
     )
     draws = [(level, repeat) for level in levels for repeat in range(request.repeats)]
@@ -110,6 +110,7 @@ def _plan(context: Context, request: ComparisonRequest) -> Iterator[_Planned]:
 
 def _enqueue(connection: Connection, plan: list[_Planned]) -> tuple[list[NewRun], list[str]]:
     """Runs that differ only in their cut form one batch."""
+    check_room(connection, len(plan))
     for dataset_id in sorted({planned.job.dataset_id for planned in plan}):
         datasets.hold(connection, dataset_id)
     job_ids, batch_ids = [""] * len(plan), []

@@ -114,7 +114,7 @@ def delete_comparison(comparison_id: str, kume: Kume) -> None:
 
 
 async def _awaited(kume: Context, comparison_id: str, wait: float) -> Row[Any]:
-    await kume.waiters.until_ended(comparison_id, wait, comparisons.unfinished_among)
+    await kume.until_ended(comparison_id, wait, comparisons.unfinished_among)
     return await asyncio.to_thread(comparisons.get, kume.database, comparison_id)
 
 

@@ -53,7 +53,7 @@ async def create_dataset(
 
         return idempotency.once(kume.database, key, create)
 
-    async with received(request) as upload:
+    async with received(request) as upload, kume.readers:
         answer = await asyncio.to_thread(store, upload)
     return json_response(answer, 201, {"Location": f"/datasets/{answer['id']}"})
 

@@ -3,6 +3,7 @@ from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row
 
 from service.context import Context, Kume
 from service.openapi import json_body
@@ -11,7 +12,7 @@ from service.responses import json_response
 from service.schemas import EndedJob, Job, JobRequest, Page
 from service.submission import submit_job
 from service.views import View, job_view, page_view, result_view
-from store import jobs, models, transitions
+from store import census, jobs, transitions
 from store.database import UNAVAILABLE
 from store.models import UNFINISHED, Status
 
@@ -46,12 +47,12 @@ async def answer_for_new_job(kume: Context, accepted: View, wait: float) -> Resp
     def answer() -> Response:
         job = jobs.get(kume.database, accepted["id"], with_result=True)
         result = {"result": result_view(kume.database, job)} if job.status == "succeeded" else {}
-        return json_response(job_view(job) | result, 202 if job.status in UNFINISHED else 201, headers)
+        return json_response(_noticed(kume, job) | result, 202 if job.status in UNFINISHED else 201, headers)
 
     if wait:
         # The job is stored, so an outage now must not look like a refusal.
         with suppress(*UNAVAILABLE):
-            await kume.waiters.until_ended(accepted["id"], wait)
+            await kume.until_ended(accepted["id"], wait)
             return await asyncio.to_thread(answer)
     return json_response(accepted, 202, headers)
 
@@ -72,14 +73,14 @@ def list_jobs(
 
 @router.get("/{job_id}", response_model=Job)
 async def read_job(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
-    await kume.waiters.until_ended(job_id, wait)
-    return json_response(job_view(await asyncio.to_thread(jobs.get, kume.database, job_id)))
+    await kume.until_ended(job_id, wait)
+    return json_response(await asyncio.to_thread(lambda: _noticed(kume, jobs.get(kume.database, job_id))))
 
 
 @router.post("/{job_id}/cancel", response_model=Job)
 def cancel_job(job_id: str, kume: Kume) -> Response:
     """Stops the job. One that has already ended stays as it is."""
-    transitions.cancel(kume.database, models.jobs.c.id == job_id)
+    transitions.cancel(kume.database, job_id)
     return json_response(job_view(jobs.get(kume.database, job_id)))
 
 
@@ -87,3 +88,8 @@ def cancel_job(job_id: str, kume: Kume) -> Response:
 def delete_job(job_id: str, kume: Kume) -> None:
     """Stops the job if it is running, and deletes it with its result. Its dataset stays."""
     jobs.remove(kume.database, job_id)
+
+
+def _noticed(kume: Context, job: Row[Any]) -> View:
+    is_stuck = job.status == "queued" and not census.live_workers(kume.database)
+    return job_view(job) | ({"notice": "No worker is alive: start one with `kume worker`."} if is_stuck else {})

@@ -25,7 +25,7 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
 
 
 async def succeeded_job(kume: Context, job_id: str, wait: float) -> Row[Any]:
-    await kume.waiters.until_ended(job_id, wait)
+    await kume.until_ended(job_id, wait)
     job = await asyncio.to_thread(jobs.get, kume.database, job_id, with_result=True)
     if job.status in UNFINISHED:
         raise Problem(409, f"the job is still {job.status}; ask again, or add ?wait=60", retry_after=1)

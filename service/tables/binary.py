@@ -6,9 +6,16 @@ import duckdb
 import numpy as np
 
 from algorithms.specs.errors import InvalidInput
+from service.limits import check_shape, check_unpacked
 from service.tables.columns import Interpreter, Source, sources_in
 from service.tables.engine import engine_for
 from service.tables.reading import Reading, ReadOptions, by_row, column_names
+
+# A dictionary makes many copies of a long text small, so its least and greatest values are counted for every row.
+_SIZES = """
+    SELECT sum(row_group_num_rows) FILTER (column_id = 0),
+        sum(greatest(total_uncompressed_size, num_values * (strlen(stats_min_value) + strlen(stats_max_value)) // 2))
+    FROM parquet_metadata(?)"""
 
 
 def read_npy(path: Path, options: ReadOptions) -> Reading:
@@ -21,6 +28,7 @@ def read_npy(path: Path, options: ReadOptions) -> Reading:
     if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
         raise InvalidInput(f"an .npy file must hold rows of real numbers, not {array.dtype} in {array.ndim} dimensions")
     array = array.reshape(len(array), -1)
+    check_shape(*array.shape)
     columns = np.empty(array.shape[::-1])
     for start in range(0, len(array), 512):  # in blocks, so that transposing stays in the cache
         columns[:, start : start + 512] = array[start : start + 512].T
@@ -36,6 +44,9 @@ def read_parquet(path: Path, options: ReadOptions) -> Reading:
     with engine_for(path.parent) as engine:
         try:
             described = engine.execute("FROM read_parquet(?) LIMIT 0", [str(path)]).description
+            rows, unpacked = engine.execute(_SIZES, [str(path)]).fetchall()[0]
+            check_shape(rows or 0, len(described))
+            check_unpacked(unpacked or 0)
             casts = ", ".join(
                 f"#{at + 1}::{_read_as(str(kind))} AS c{at}" for at, (_, kind, *_) in enumerate(described)
             )

@@ -4,19 +4,23 @@ import itertools
 import re
 from pathlib import Path
 
+from service.limits import check_shape
 from service.tables.layout import HEAD_ROWS, find_delimiter, find_layout, rows_of
 from service.tables.reading import WHITESPACE, Reading, ReadOptions
 from service.tables.sheets import Regular, read_sheet
 from service.tables.text import Text
+from store.problem import Problem
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
 # Smaller files always go through the tidying pass, which is the more forgiving about quotes and spaces.
 _LARGE_LINES = 5000
+_LONGEST_LINE = 2_000_000
 
 
 def read_delimited(text: Text, folder: Path, options: ReadOptions) -> Reading:
+    _check_line_lengths(text.path)
     with text.path.open(encoding="utf-8") as file:
-        first_line = file.readline()
+        first_line = file.readline(100)
         declared = _SEPARATOR_LINE.fullmatch(first_line)
         skip = max(options.skip_rows or 0, bool(declared))
         file.seek(0)
@@ -30,8 +34,17 @@ def read_delimited(text: Text, folder: Path, options: ReadOptions) -> Reading:
         file.seek(start)
         head = list(itertools.islice(rows_of(file, delimiter, skip + 1), max(60, len(sample))))
         layout = find_layout(head, options)
+        check_shape(text.lines - layout.first_line + 1, layout.width)
         file.seek(start)
         may_be_regular = text.lines > _LARGE_LINES and delimiter != WHITESPACE and delimiter.isascii()
         regular = Regular(text.path, delimiter, text.lines) if may_be_regular else None
         read_as = {"format": "csv", "encoding": text.encoding, "delimiter": delimiter}
         return read_sheet(rows_of(file, delimiter, skip + 1), layout, folder, options, read_as, regular)
+
+
+def _check_line_lengths(path: Path) -> None:
+    with path.open("rb") as file:
+        for start in range(0, path.stat().st_size - _LONGEST_LINE, _LONGEST_LINE):
+            file.seek(start)
+            if not file.readline(_LONGEST_LINE).endswith(b"\n"):
+                raise Problem(413, "a line is longer than 2 MB; send a table this wide as Parquet or .npy")

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import duckdb
 
+from service.settings import service_settings
+
 Engine = duckdb.DuckDBPyConnection
 
 
@@ -13,7 +15,15 @@ def engine_for(folder: Path) -> Engine:
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
     }
-    engine = duckdb.connect(config={**config, "temp_directory": str(folder / "spill")})
+    limit = f"{max(service_settings().max_unpacked_size, 1 << 29)}B"  # whatever a file claims about its size
+    engine = duckdb.connect(
+        config={
+            **config,
+            "temp_directory": str(folder / "spill"),
+            "memory_limit": limit,
+            "max_temp_directory_size": limit,
+        }
+    )
     engine.execute("SET allowed_directories = [?]", [str(folder)])
     engine.execute("SET enable_external_access = false; SET enable_progress_bar = false; SET lock_configuration = true")
     return engine

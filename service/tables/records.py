@@ -11,6 +11,7 @@ import pydantic_core
 
 from algorithms.specs.errors import InvalidInput, counted
 from algorithms.specs.table import Column
+from service.limits import check_json_depth, check_json_size, check_shape
 from service.tables.columns import Interpreter, Source, number_column
 from service.tables.engine import engine_for, load_cells
 from service.tables.reading import Reading, ReadOptions, by_row, column_names
@@ -19,7 +20,9 @@ from store.problem import Problem
 
 def read_json(path: Path, options: ReadOptions) -> Reading:
     """One document, or one on each line."""
+    check_json_size(path.stat().st_size)
     text = path.read_bytes()
+    check_json_depth(text)
     lines = [(number, line) for number, line in enumerate(text.split(b"\n"), 1) if line.strip()]
     whole_rows = len(lines) > 1 and all(line.rstrip().endswith((b"}", b"]")) for _, line in lines[:1])
     if options.format == "jsonl" or (
@@ -78,6 +81,7 @@ def _by_column(rows: list[Any]) -> tuple[list[str], list[Sequence[Any]]]:
         if shape is list and len(row) != len(rows[0]):
             raise InvalidInput(f"row {index} has {counted(len(row), 'value')}, but row 0 has {len(rows[0])}", "data")
     keys = list(dict.fromkeys(key for row in rows for key in row)) if shape is dict else []
+    check_shape(len(rows), len(rows[0]) if shape is list else len(keys) or 1)
     columns: list[Sequence[Any]] = [rows]
     if shape:
         columns = [[row.get(key) for row in rows] for key in keys] if shape is dict else list(zip(*rows, strict=True))

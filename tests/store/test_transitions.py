@@ -57,7 +57,7 @@ def test_a_late_worker_is_fenced_out_and_leaves_nothing_behind(database):
 def test_a_cancelled_job_stays_cancelled_and_its_batch_goes_on(database):
     batch, first, second = enqueue(database, 2)
     lease, _ = transitions.claim(database, batch, 60)
-    transitions.cancel(database, models.jobs.c.id == first)
+    transitions.cancel(database, first)
     with pytest.raises(transitions.Superseded):
         transitions.succeed(database, lease, first, {}, {})
     transitions.succeed(database, lease, second, {}, {})
@@ -66,11 +66,11 @@ def test_a_cancelled_job_stays_cancelled_and_its_batch_goes_on(database):
 
 def test_attempts_are_capped_and_handing_back_spends_none(database):
     batch, job = enqueue(database)
-    for failure in (None, None, None, "it broke", "it broke"):
+    for failure in [None] * 6 + ["it broke"] * 4:
         assert transitions.release(database, transitions.claim(database, batch, 60)[0], failure) == "queue"
     assert transitions.release(database, transitions.claim(database, batch, 60)[0], "it broke") is None
     row = jobs.get(database, job)
-    assert (row.status, row.attempts) == ("failed", 3) and "it broke" in row.error["detail"]
+    assert (row.status, row.attempts) == ("failed", 5) and "it broke" in row.error["detail"]
 
 
 @pytest.mark.parametrize("size", [0, 1, bundles.CHUNK_BYTES, 21 * bundles.CHUNK_BYTES + 5])

@@ -111,3 +111,13 @@ def alive(processes):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     return [process for process in processes if running(process)]
+
+
+def runners(parent):
+    """A worker's runners, or a server's worker."""
+
+    def is_spawned(child):
+        with suppress(psutil.Error):
+            return "spawn_main" in " ".join(child.cmdline())
+
+    return list(filter(is_spawned, parent.children()))

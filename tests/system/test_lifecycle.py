@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.data import TUTORIAL, groups, npy_bytes
 from tests.support.servers import eventually
-from tests.support.service import alive
+from tests.support.service import alive, runners
 
 QUICK = {"algorithm": "kmeans", "params": {"k": 2}, "data": TUTORIAL}
 
@@ -22,10 +22,6 @@ def under_way(service, request):
     job_id = service.submit(**request)["id"]
     eventually(lambda: service.job(job_id)["progress"] > 0)
     return job_id
-
-
-def runners(worker):
-    return [child for child in worker.children() if "resource_tracker" not in " ".join(child.cmdline())]
 
 
 def test_results_outlive_a_restart_and_stopping_leaves_no_process(idle):
