@@ -80,8 +80,8 @@ def _labels(model: Model, space: Space, known: Floats | None) -> Ints:
         found[distances > params["eps"] * SLACK] = NOISE
     if "reaches" in arrays:
         found[distances > arrays["reaches"][found]] = NOISE
-    if params.get("outliers") == "noise" and known is not None:
-        supports = known[arrays["support_vectors"]], arrays["support_weights"]
+    if params.get("outliers") == "noise":
+        supports = arrays["support_points"], arrays["support_weights"]
         found[outside_contours(*supports, params["q"], summary.model["rho"], points)] = NOISE
     return np.asarray(found)
 

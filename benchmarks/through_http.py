@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -56,6 +57,21 @@ def _large_job(service: Any, stack: str) -> Line:
     return against(f"{stack}: 1M × 2 k-means and its labels, against scikit-learn's `fit`", ours, "s", at_most=theirs)
 
 
+def _pictures(service: Any) -> Iterator[Line]:
+    dataset = service.upload(npy_bytes(blobs(10**6, 2)))["id"]
+    for request, view in (
+        ({"algorithm": "mst"}, "scatter"),
+        ({"algorithm": "mst"}, "graph"),
+        ({"algorithm": "genie", "params": {"k": 9}}, "dendrogram"),
+    ):
+        job = service.job(service.submit(dataset=dataset, **request)["id"], wait=120)
+        path = f"/jobs/{job['id']}/plot.png?view={view}"
+        yield against(f"The {view} picture of 1M rows", timed(partial(service.http.get, path))[0], "s", at_most=2)
+    yield against(
+        "`kume --help`", 1000 * best_of(lambda: timed(lambda: service.command("--help")))[0], "ms", at_most=300
+    )
+
+
 def _cancelling(service: Any, server: Any, stack: str) -> Line:
     dataset = service.upload(npy_bytes(blobs(19_000, 8)))["id"]
     job_id = service.submit(algorithm="kmeans", params={"k": 100, "restarts": 1000}, dataset=dataset)["id"]
@@ -81,6 +97,7 @@ def _lines(options: Options) -> Iterator[Line]:
                 yield against(f"{stack}: 8 clients", jobs_a_second(service.port, 8, 60), "jobs/s", at_least=80)
                 yield _large_job(service, stack)
                 yield _cancelling(service, server, stack)
+                yield from _pictures(service) if stack == "embedded" else ()
 
 
 SECTION = Section("http", ["Through HTTP", "Measured", "Target"], _lines)

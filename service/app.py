@@ -8,14 +8,17 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from service.context import Context
 from service.gate import Gate
 from service.openapi import complete_openapi
+from service.pages import routes as pages
+from service.pages.rendering import STATIC_FOLDER
 from service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
 from service.requests import refuse_unknown_query
-from service.routes import algorithms, comparisons, datasets, health, jobs, results
+from service.routes import algorithms, comparisons, datasets, health, jobs, plots, results
 from workers.recovery import recover_until
 
 
@@ -40,8 +43,10 @@ def create_app(context: Context) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
-    for resource in (jobs, results, comparisons, datasets, algorithms, health):
+    for resource in (jobs, results, comparisons, plots, datasets, algorithms, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_unknown_query)], responses=PROBLEM_RESPONSES)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=STATIC_FOLDER))
     app.add_middleware(Gate, context=context)
     answer_errors_as_problems(app)
     complete_openapi(app)

@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from service.client import commands
+
 app = typer.Typer(
     help="Clustering jobs over HTTP, with their flops, time and memory.",
     no_args_is_help=True,
@@ -11,6 +13,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+app.command()(commands.run)
+app.command()(commands.compare)
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]

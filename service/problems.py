@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from algorithms.specs.errors import InvalidInput
+from service.pages.rendering import is_page, page
 from service.responses import json_response
 from store.database import UNAVAILABLE
 from store.problem import Problem
@@ -42,6 +43,8 @@ def problem_response(request: Request, error: Exception) -> Response:
         headers["WWW-Authenticate"] = 'Basic realm="kume", Bearer'
     if problem.retry_after:
         headers["Retry-After"] = str(problem.retry_after)
+    if is_page(request.url.path):
+        return page("error.html", problem.status, headers, problem=problem.body())
     return json_response(problem.body(), problem.status, headers, MEDIA_TYPE)
 
 

@@ -27,7 +27,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         if self.started:
             host, port = self.servers[0].sockets[0].getsockname()[:2]
-            log.info("kume is at http://%s:%s, with its API described at /docs", host, port)
+            log.info("kume is at http://%s:%s", host, port)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's own, does not raise the signal again at the end: the worker has yet to be stopped."""

@@ -46,6 +46,12 @@ _WITH_STATUS = select(
 )
 
 
+# Holds for a job that no comparison started.
+IS_NO_RUN = ~exists().where(
+    runs.c.job_id == jobs.c.id, runs.c.comparison_id == comparisons.c.id, comparisons.c.owns_jobs
+)
+
+
 def status_of(comparison: Row[Any]) -> str:
     if comparison.queued or comparison.running:
         return "queued" if comparison.started_at is None else "running"

@@ -54,9 +54,11 @@ def whole_recipe(job: Row[Any]) -> dict[str, Any]:
     return {**job.recipe, "algorithm": job.algorithm, "params": job.params}
 
 
-def list_page(database: Database, limit: int, cursor: str | None, **equal_to: str | None) -> Page:
+def list_page(database: Database, limit: int, cursor: str | None, *conditions: Any, **equal_to: str | None) -> Page:
     filters = [jobs.c[name] == value for name, value in equal_to.items() if value is not None]
-    return page(database, jobs, select(*SHOWN).where(jobs.c.owner == database.owner, *filters), limit, cursor)
+    return page(
+        database, jobs, select(*SHOWN).where(jobs.c.owner == database.owner, *conditions, *filters), limit, cursor
+    )
 
 
 def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:

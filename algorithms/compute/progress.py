@@ -26,6 +26,7 @@ def step(begins: float, ends: float) -> Iterator[None]:
     _span = (_overall(begins), _overall(ends))
     try:
         yield
+        report(1)
     finally:
         _span = outer
 

@@ -3,6 +3,7 @@
 Chunk bounds never depend on the number of threads, so neither do results or flops.
 """
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from algorithms.compute import progress
 Answer = TypeVar("Answer")
 
 _MOST_THREADS = 256
+_BRIEF_SECONDS = 0.2  # a pass this short may be a small part of its step, and must not claim all of it
 _pool = ThreadPoolExecutor(_MOST_THREADS, "kernel")
 _threads = 1
 
@@ -42,12 +44,12 @@ def map_chunks(
     threads = max(1, min(_threads, chunks))
     own_arguments = [(*arguments, scratch()) if scratch else arguments for _ in range(threads)]
     answers: list[Any] = [None] * chunks
-    waiting = iter(range(chunks))
+    waiting, slow_from = iter(range(chunks)), time.perf_counter() + _BRIEF_SECONDS
 
     def take_chunks(thread: int) -> None:
         for chunk in waiting:
             answers[chunk] = work(chunk * size, min(total, (chunk + 1) * size), *own_arguments[thread])
-            if thread == 0 and not quietly:
+            if thread == 0 and not quietly and time.perf_counter() > slow_from:
                 progress.report((chunk + 1) / chunks)
 
     others = [_pool.submit(take_chunks, thread) for thread in range(1, threads)]

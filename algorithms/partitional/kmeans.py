@@ -83,6 +83,6 @@ def _refined(
 ) -> Iterator[Partition]:
     count = params.restarts if isinstance(params.init, str) else 1
     for index, start in enumerate(starts):
-        with progress.step(index / count, (index + 1) / count):
+        with progress.step(0.3 + 0.7 * index / count, 0.3 + 0.7 * (index + 1) / count):
             partition = lloyd(tiles, start, params.k, params.max_iterations, weights)
         yield partition

@@ -57,11 +57,11 @@ async def create_comparison(
     headers = {"Location": f"/comparisons/{accepted['id']}"}
     if wait:
         with suppress(*UNAVAILABLE):  # it is stored, so an outage now must not look like a refusal
-            comparison = await _awaited(kume, accepted["id"], wait)
+            comparison = await awaited_comparison(kume, accepted["id"], wait)
             accepted = comparison_view(comparison)
             if accepted["status"] not in UNFINISHED:
                 return json_response(
-                    accepted | {"result": await asyncio.to_thread(_result, kume, comparison)}, 201, headers
+                    accepted | {"result": await asyncio.to_thread(comparison_result, kume, comparison)}, 201, headers
                 )
     return json_response(accepted, 202, headers)
 
@@ -74,20 +74,20 @@ def list_comparisons(kume: Kume, limit: Limit = 50, cursor: Cursor = None) -> Re
 
 @router.get("/{comparison_id}", response_model=Comparison)
 async def read_comparison(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
-    return json_response(comparison_view(await _awaited(kume, comparison_id, wait)))
+    return json_response(comparison_view(await awaited_comparison(kume, comparison_id, wait)))
 
 
 @router.get("/{comparison_id}/result", response_model=ComparisonResult)
 async def read_comparison_result(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """Every run, and what they show. Until the comparison ends, that is from the runs that have."""
-    comparison = await _awaited(kume, comparison_id, wait)
-    return await asyncio.to_thread(lambda: json_response(_result(kume, comparison)))
+    comparison = await awaited_comparison(kume, comparison_id, wait)
+    return await asyncio.to_thread(lambda: json_response(comparison_result(kume, comparison)))
 
 
 @router.get("/{comparison_id}/result.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
 async def read_comparison_table(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """One line a run."""
-    comparison = await _awaited(kume, comparison_id, wait)
+    comparison = await awaited_comparison(kume, comparison_id, wait)
 
     def answer() -> Response:
         runs = Runs(kume.database, comparison.id)
@@ -113,12 +113,12 @@ def delete_comparison(comparison_id: str, kume: Kume) -> None:
     comparisons.remove(kume.database, comparison_id)
 
 
-async def _awaited(kume: Context, comparison_id: str, wait: float) -> Row[Any]:
+async def awaited_comparison(kume: Context, comparison_id: str, wait: float) -> Row[Any]:
     await kume.until_ended(comparison_id, wait, comparisons.unfinished_among)
     return await asyncio.to_thread(comparisons.get, kume.database, comparison_id)
 
 
-def _result(kume: Context, comparison: Row[Any]) -> View:
+def comparison_result(kume: Context, comparison: Row[Any]) -> View:
     runs = Runs(kume.database, comparison.id)
     table = {
         "comparison_id": comparison.id,

@@ -47,7 +47,7 @@ async def answer_for_new_job(kume: Context, accepted: View, wait: float) -> Resp
     def answer() -> Response:
         job = jobs.get(kume.database, accepted["id"], with_result=True)
         result = {"result": result_view(kume.database, job)} if job.status == "succeeded" else {}
-        return json_response(_noticed(kume, job) | result, 202 if job.status in UNFINISHED else 201, headers)
+        return json_response(job_with_notice(kume, job) | result, 202 if job.status in UNFINISHED else 201, headers)
 
     if wait:
         # The job is stored, so an outage now must not look like a refusal.
@@ -74,7 +74,7 @@ def list_jobs(
 @router.get("/{job_id}", response_model=Job)
 async def read_job(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     await kume.until_ended(job_id, wait)
-    return json_response(await asyncio.to_thread(lambda: _noticed(kume, jobs.get(kume.database, job_id))))
+    return json_response(await asyncio.to_thread(lambda: job_with_notice(kume, jobs.get(kume.database, job_id))))
 
 
 @router.post("/{job_id}/cancel", response_model=Job)
@@ -90,6 +90,6 @@ def delete_job(job_id: str, kume: Kume) -> None:
     jobs.remove(kume.database, job_id)
 
 
-def _noticed(kume: Context, job: Row[Any]) -> View:
+def job_with_notice(kume: Context, job: Row[Any]) -> View:
     is_stuck = job.status == "queued" and not census.live_workers(kume.database)
     return job_view(job) | ({"notice": "No worker is alive: start one with `kume worker`."} if is_stuck else {})

@@ -140,6 +140,6 @@ def test_the_meter_sees_peak_memory_and_estimates():
 def test_progress_nests_and_never_goes_back():
     heard = []
     with progress.reported_to(heard.append), progress.step(0.5, 1), progress.step(0, 0.5):
-        for fraction in (0.5, 0.2, 1):
+        for fraction in (0.5, 0.2):
             progress.report(fraction)
-    assert heard == [0.625, 0.75]
+    assert heard == [0.625, 0.75, 1]

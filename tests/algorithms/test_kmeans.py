@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+from algorithms.compute import progress
 from algorithms.geometry.nearest_center import make_tiles, nearest_centers
 from algorithms.specs.errors import InvalidInput
 from tests.support.data import FAMILIES, IRIS, TUTORIAL, awkward, groups
@@ -105,3 +106,10 @@ def test_a_converged_partition_is_a_fixed_point():
 def test_a_wrong_start_is_explained(init, message):
     with pytest.raises(InvalidInput, match=message):
         run("kmeans", TUTORIAL, {"k": 2, "init": init})
+
+
+def test_progress_follows_the_restarts():
+    heard = []
+    with progress.reported_to(heard.append):
+        run("kmeans", IRIS, {"k": 3, "restarts": 50})
+    assert len(heard) >= 50 and np.diff(heard).max() < 0.05

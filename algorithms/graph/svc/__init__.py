@@ -76,7 +76,10 @@ def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
         labels[sites.of_point],
         resolved={"q": contours.q},
         model={"support_vectors": len(supports), "bounded_support_vectors": len(bounded), **contours.model},
-        arrays={"support_weights": weights[supports]},
+        arrays={
+            "support_weights": weights[supports],
+            "support_points": sites.tree.points[sites.of_point[supports]] * sites.tree.metric.unit,
+        },
         point_indices={"support_vectors": supports, "bounded_support_vectors": bounded},
         warnings=[_RESTRICTED] if contours.model["labeling"] == "restricted" else [],
     )

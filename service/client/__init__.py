@@ -1,0 +1,1 @@
+"""`kume run` and `kume compare`: clients of the HTTP API."""

@@ -1,0 +1,1 @@
+"""The web pages. They are rendered here, and act through the JSON API."""

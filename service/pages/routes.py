@@ -1,0 +1,87 @@
+import shlex
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Request, Response
+
+from algorithms.specs.algorithm import ANY_METRIC, Algorithm
+from algorithms.specs.catalog import CATALOG
+from algorithms.specs.recipe import Recipe
+from service.comparisons.schemas import DEFAULT_ALGORITHMS
+from service.context import Kume
+from service.pages.rendering import page
+from service.plots.views import COMPARISON_VIEWS, job_views
+from service.routes.comparisons import comparison_result
+from service.routes.jobs import job_with_notice
+from service.views import comparison_view, dataset_view, job_view, page_view
+from store import comparisons, datasets, jobs
+from store.models import UNFINISHED
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+def home(kume: Kume, cursor: str | None = None) -> Response:
+    database = kume.database
+    return page(
+        "home.html",
+        datasets=[
+            each
+            for each in page_view(datasets.list_page(database, 10, None), dataset_view)["items"]
+            if not each["built_in"]
+        ],
+        jobs=page_view(jobs.list_page(database, 15, cursor, comparisons.IS_NO_RUN), job_view),
+        comparisons=page_view(comparisons.list_page(database, 10, None), comparison_view)["items"],
+    )
+
+
+@router.get("/ui/datasets/{dataset_id}")
+def dataset_page(dataset_id: str, kume: Kume) -> Response:
+    dataset = dataset_view(datasets.get(kume.database, dataset_id))
+    forms = [(entry, _fields(entry)) for entry in sorted(CATALOG.values(), key=lambda entry: entry.family)]
+    return page("dataset.html", dataset=dataset, forms=forms, metrics=ANY_METRIC, compared=DEFAULT_ALGORITHMS)
+
+
+@router.get("/ui/jobs/{job_id}")
+def job_page(job_id: str, request: Request, kume: Kume) -> Response:
+    job = jobs.get(kume.database, job_id, with_result=True)
+    views = job_views(job.summary) if job.summary else []
+    dataset = datasets.get(kume.database, job.dataset_id)
+    body = Recipe.model_validate(jobs.recipe_of(kume.database, job_id)).model_dump(exclude_defaults=True)
+    path, body = (f"jobs/{job.fitted_job_id}/predict", {}) if job.fitted_job_id else ("jobs", body)
+    key = ' -H "Authorization: Bearer $KUME_API_KEY"' * ("authorization" in request.headers)
+    url, data = f"{request.base_url}{path}?wait=60", orjson.dumps({"dataset": dataset.id, **body}).decode()
+    curl = f"curl {shlex.quote(url)}{key} -d {shlex.quote(data)}"
+    return page("job.html", job=job_with_notice(kume, job), result=job.summary, dataset=dataset, views=views, curl=curl)
+
+
+@router.get("/ui/comparisons/{comparison_id}")
+def comparison_page(comparison_id: str, kume: Kume) -> Response:
+    comparison = comparisons.get(kume.database, comparison_id)
+    shown = comparison_view(comparison)
+    result = None if shown["status"] in UNFINISHED else comparison_result(kume, comparison)
+    names = {
+        each: datasets.get(kume.database, each).name or each[-8:]
+        for each in {run["dataset"] for run in (result or {}).get("runs", ())}
+    }
+    return page("comparison.html", comparison=shown, result=result, names=names, views=COMPARISON_VIEWS)
+
+
+def _fields(entry: Algorithm) -> list[dict[str, Any]]:
+    """A form's fields, from the parameters' schema."""
+    fields = []
+    for name, schema in entry.params.model_json_schema()["properties"].items():
+        parts = [schema, *schema.get("anyOf", ())]
+        choices = [choice for part in parts for choice in part.get("enum", ())]
+        default = 3 if name == "k" and entry.needs_k else schema.get("default")
+        is_whole = any(part.get("type") == "integer" for part in parts)
+        fields.append(
+            {
+                "name": name,
+                "choices": choices,
+                "default": default,
+                "is_whole": is_whole,
+                "help": schema["description"].replace("`", ""),
+            }
+        )
+    return fields

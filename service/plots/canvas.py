@@ -1,0 +1,78 @@
+"""The look that every picture shares."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's colours, then three of Tol's: all stay apart under the common kinds of colour blindness.
+PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#222222"]
+MARKERS = "os^DvP"
+NOISE_GREY, CUT_RED, INK = "#b4b4b4", "#d7191c", "#333333"
+_LEGEND_ENTRIES = 12
+
+matplotlib.rcParams.update(
+    {
+        "text.parse_math": False,  # a column may be called $x$
+        "font.size": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "axes.edgecolor": "#888888",
+        "legend.frameon": False,
+        "svg.hashsalt": "kume",
+    }
+)
+warnings.filterwarnings("ignore", "Glyph .* missing")
+_one_at_a_time = threading.Lock()  # matplotlib's font caches are not safe across threads
+
+
+def render(draw: Callable[[Figure], None], image_format: str) -> bytes:
+    with _one_at_a_time:
+        figure, file = Figure((8.5, 5.2), dpi=110, layout="constrained"), io.BytesIO()
+        draw(figure)
+        figure.savefig(file, format=image_format)
+    return file.getvalue()
+
+
+def colour(label: int) -> str:
+    return NOISE_GREY if label < 0 else PALETTE[label % len(PALETTE)]
+
+
+def marker(label: int) -> str:
+    return MARKERS[max(label, 0) // len(PALETTE) % len(MARKERS)]
+
+
+def short(text: str, most: int = 40) -> str:
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def draw_points(axes: Axes, places: np.ndarray, labels: np.ndarray, scale: float = 1) -> None:
+    size = scale * float(np.clip(75 / max(1, len(places)) ** 0.45, 1.3, 6))
+    looks = np.where(labels < 0, -1, labels % (len(PALETTE) * len(MARKERS)))
+    for look in np.unique(looks).tolist():
+        x, y = places[looks == look].T
+        axes.plot(x, y, marker(look), color=colour(look), ms=size, mew=0, alpha=0.85, rasterized=len(places) > 3000)
+
+
+def cluster_legend(
+    figure: Figure, clusters: list[tuple[int, int]], total: int, noise: int, extra: list[Line2D]
+) -> None:
+    """`clusters` are labels and sizes."""
+    largest = sorted(sorted(clusters, key=lambda each: -each[1])[:_LEGEND_ENTRIES])
+    entries = [(label, f"{label} ({size:,})") for label, size in largest] + [(-1, f"noise ({noise:,})")] * bool(noise)
+    handles = [Line2D([], [], ls="", marker=marker(label), color=colour(label), label=text) for label, text in entries]
+    more = [Line2D([], [], ls="", label=f"{total - len(largest):,} more")] * (total > len(largest))
+    figure.legend(handles=[*handles, *more, *extra], loc="outside right upper", title="Cluster (rows)")
+
+
+def say(figure: Figure, message: str) -> None:
+    figure.text(0.5, 0.5, message, ha="center", color=INK)
