@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 def serve(pipe: Connection, gauge: Gauge) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a supervisor may signal every process; the slot decides
+    os.nice(5)  # on a shared machine, the API must stay quick while jobs take all the rest
     configure_logging()
     database = Database()
     on_compiling(lambda busy: setattr(gauge, "compiling", busy))
