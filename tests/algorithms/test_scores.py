@@ -22,7 +22,8 @@ def test_scores_agree_with_scikit_learn(rows, features, k):
     table, confusion = metrics.cluster.contingency_matrix(truth, labels), outcome.summary.confusion
     assert scores.purity == pytest.approx(table.max(axis=0).sum() / rows)
     assert confusion.counts == table[list(map(int, confusion.classes))].tolist()
-    assert scores.silhouette_sample_size is scores.dbcv_sample_size is None
+    assert scores.silhouette_sample_size is None
+    assert scores.dbcv_sample_size == (1000 if rows > 1000 else None)
 
 
 @pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "cosine"])
