@@ -15,6 +15,7 @@ from service.tables.spelling import CODE, MISSING_MARKS, NUMBER, SPACES, UNIT_SI
 Source = np.ndarray | str
 
 _LEAST_GROUPED = 5
+_CELLS_A_FETCH = 1 << 20  # other requests wait while DuckDB fills arrays
 
 
 class _Census(NamedTuple):
@@ -57,8 +58,10 @@ def number_column(values: np.ndarray, name: str, place: Place, options: ReadOpti
 def sources_in(engine: Engine, rows: int) -> list[Source]:
     """The first rows of the table `cells`, column by column."""
     described = engine.execute("FROM cells LIMIT 0").description
-    numbers = ", ".join(f"coalesce({name}, 'NaN') AS {name}" for name, kind, *_ in described if str(kind) == "DOUBLE")
-    arrays = engine.execute(f"SELECT {numbers} FROM cells").fetchnumpy() if numbers else {}
+    numbers = [f"coalesce({name}, 'NaN') AS {name}" for name, kind, *_ in described if str(kind) == "DOUBLE"]
+    arrays, width = {}, max(1, _CELLS_A_FETCH // max(1, rows))
+    for first in range(0, len(numbers), width):
+        arrays.update(engine.execute(f"SELECT {', '.join(numbers[first : first + width])} FROM cells").fetchnumpy())
     return [np.asarray(arrays[name])[:rows] if name in arrays else name for name, *_ in described]
 
 
