@@ -59,11 +59,12 @@ def _over_many_jobs(service: Any, server: Any) -> Iterator[Line]:
         return sum(process.memory_info().rss for process in [server, *server.children(recursive=True)])
 
     jobs_a_second(service.port, 8, 60)
-    before, largest_wal = resident(), 0
+    before, most, largest_wal = resident(), 0, 0
     for _ in range(50):
         jobs_a_second(service.port, 8, 25)
+        most = max(most, resident())
         largest_wal = max(largest_wal, (service.folder / "data/kume.db-wal").stat().st_size)
-    yield against("Growth of all processes' memory over 10,000 jobs", 100 * (resident() / before - 1), "%", at_most=5)
+    yield against("All processes' memory over 10,000 jobs: most growth", 100 * (most / before - 1), "%", at_most=5)
     yield against("SQLite's write-ahead log at its largest", largest_wal / 1e6, "MB", at_most=32)
 
     with closing(sqlite3.connect(service.folder / "data/kume.db", timeout=30)) as file, file:
