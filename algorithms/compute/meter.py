@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import psutil
+import psutil._common
 
 from algorithms.compute.counting import flops_so_far
 from algorithms.compute.kernel import loads_so_far
@@ -22,6 +23,9 @@ Later = TypeVar("Later")
 # Tracing memory can triple the time of a run this short, so it is timed again without.
 _BRIEF_SECONDS = 0.05
 _SAMPLING_SECONDS = 0.005
+
+# The sampler's reads are traced too, and with the usual 32 kB buffer they would show in a small peak.
+vars(psutil._common)["FILE_READ_BUFFER_SIZE"] = 512
 
 _process = psutil.Process()
 _estimates: list[int] = []
