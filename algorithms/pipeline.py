@@ -1,13 +1,9 @@
 """Runs jobs: prepare, build, cut, and report. Jobs that differ only in their cut share the first two."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any
-
-import numpy as np
 
 from algorithms.compute import progress
 from algorithms.compute.meter import Measured, measure
@@ -18,14 +14,9 @@ from algorithms.problem import Problem
 from algorithms.report import Outcome, report
 from algorithms.selection.evidence import Survey
 from algorithms.selection.judge import plausibility
-from algorithms.specs.algorithm import Params
 from algorithms.specs.catalog import CATALOG
-from algorithms.specs.errors import InvalidInput
 from algorithms.specs.recipe import Recipe
 from algorithms.specs.table import Table
-
-_WARM_UP_ROWS = 600
-_warm: set[tuple[Any, ...]] = set()
 
 
 def start(table: Table, recipe: Recipe) -> Callable[[Recipe], Outcome]:
@@ -37,17 +28,6 @@ def start(table: Table, recipe: Recipe) -> Callable[[Recipe], Outcome]:
 
 def problem_of(prepared: Prepared, recipe: Recipe) -> Problem:
     return Problem(prepared.space, prepared.rows, recipe.seed, prepared.fitted.apply)
-
-
-def warm_up(problem: Problem, path: tuple[Any, ...], run: Callable[[Problem], object]) -> None:
-    """Loads the kernels on a sample: the meter repeats any run that has to, and a large one is slow to repeat."""
-    count, features = problem.space.points.shape
-    path = (*path, problem.space.metric.kind, min(features, 3))
-    if count >= 4 * _WARM_UP_ROWS and path not in _warm:
-        _warm.add(path)
-        rows = np.linspace(0, count - 1, _WARM_UP_ROWS, dtype=np.int32)
-        with suppress(InvalidInput), progress.step(0, 0):
-            run(replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows]))
 
 
 class Build:
@@ -64,7 +44,6 @@ class Build:
             require_euclidean(prepared.space.points, params.euclidean_only() or recipe.algorithm)
         if "k" not in self._algorithm.cut_params:
             self._check_k(recipe)
-        self._warm_up(problem, params)
         self._survey = cache(lambda: Survey(prepared.space, recipe.seed))
         self._built: Measured[Any] = measure(lambda: self._module.build(problem, params))
 
@@ -84,12 +63,3 @@ class Build:
     def _check_k(self, recipe: Recipe) -> None:
         if k := recipe.params.get("k"):
             require_distinct(self._prepared.space.points, k)
-
-    def _warm_up(self, problem: Problem, params: Params) -> None:
-        def run(sample: Problem) -> None:
-            built = self._module.build(sample, params)
-            if self._algorithm.cut_params:
-                self._module.cut(built, params)
-
-        if (getattr(params, "k", 0) or 0) <= _WARM_UP_ROWS:
-            warm_up(problem, (self._algorithm.name, *(value for _, value in params if isinstance(value, str))), run)

@@ -40,7 +40,5 @@ class WorkerSettings(BaseSettings):
     """How long ended jobs and comparisons, and unused datasets, are kept. Default: for ever."""
     job_time_limit: PositiveFloat = 6 * 3600
     """Seconds that a job may run."""
-    jobs_per_runner: int = Field(2000, ge=1)
-    """Jobs after which a runner process is replaced: Python 3.11's tracemalloc leaks about 5 kB a job."""
     job_memory_limit: ByteSize = Field(default_factory=_half_the_memory)
     """Memory that a job may use, such as `8GB`. Default: half of the machine's or the container's."""

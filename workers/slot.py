@@ -43,18 +43,14 @@ class Slot:
                 self._replace_runner()
             try:
                 if self._supervise(Order(lease, list(jobs), threads)):
-                    break
+                    return
             except BaseException:
                 self._replace_runner()
                 raise
             self._replace_runner()
             wanted = transitions.still_wanted(self._database, lease)
             jobs = [job for job in jobs if job.id in wanted]
-        else:
-            raise HandBack(None)  # finds nothing to do, and retires the batch
-        self._jobs_run += len(jobs)
-        if self._jobs_run >= self._settings.jobs_per_runner:
-            self._replace_runner()
+        raise HandBack(None)  # finds nothing to do, and retires the batch
 
     def close(self) -> None:
         self._runner.kill()
@@ -62,7 +58,6 @@ class Slot:
         self._pipe.close()
 
     def _start_runner(self) -> None:
-        self._jobs_run = 0
         self._pipe, far_end = context.Pipe()
         self._runner = start_child("workers.runner:serve", signal.SIGKILL, far_end, self._gauge)
         far_end.close()

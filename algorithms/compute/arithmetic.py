@@ -76,3 +76,13 @@ def first_place(least: Vector, starts: Vector) -> int:
     places = select(least == lane_min(least), starts, 1 << 60)
     start = lane_min(places)
     return int(lane(start, 0) + lowest_bit(bits(places == start)))
+
+
+@helper
+def first_reaching(ascending: Floats, value: float) -> int:
+    """The last place, if none does. numpy's `searchsorted` takes a second to compile."""
+    low, high = 0, len(ascending) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return low

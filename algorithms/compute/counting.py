@@ -17,16 +17,15 @@ from numba.core import cgutils, compiler, errors, ir, lowering, typed_passes, ty
 from numba.core.compiler_machinery import register_pass
 
 from algorithms.compute.lanes import FLOPS_A_LANE, Lanes
+from algorithms.compute.linking import LeanLowering
 
 _ARITHMETIC = {
     getattr(operator, prefix + name)
     for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
     for prefix in ("", "i")
 }
-_FLOPS_A_CALL = (
-    dict.fromkeys((math.sqrt, math.exp, math.log, math.log1p, math.pow, math.asin), 1)
-    | dict.fromkeys((abs, min, max, len, bool, int, float, round, np.rint, math.floor, math.isnan, math.isinf), 0)
-    | {np.searchsorted: 0}
+_FLOPS_A_CALL = dict.fromkeys((math.sqrt, math.exp, math.log, math.log1p, math.pow, math.asin), 1) | dict.fromkeys(
+    (abs, min, max, len, bool, int, float, round, np.rint, math.floor, math.isnan, math.isinf), 0
 )
 
 # Threads add to different cache lines of the total, chosen by where their stacks lie, so that they do not contend.
@@ -112,7 +111,7 @@ class _CountingLower(lowering.Lower):
         return flops
 
 
-class _CountingLowering(typed_passes.NativeLowering):
+class _CountingLowering(LeanLowering):
     _name = "counting_lowering"
     lowering_class = _CountingLower
 

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
-from numba.core import caching, event, types
+from numba.core import caching, event, registry, types
 
 from algorithms.compute.counting import CountingCompiler
 from algorithms.settings import ComputeSettings
@@ -48,41 +49,44 @@ class _SharedCache(caching.FunctionCache):
 
 
 class _Activity(event.Listener):
-    """Follows one of numba's events, which nest."""
+    """Follows one of numba's events, which nest, and may overlap on several threads."""
 
-    def __init__(self, name: str, listener: Callable[[bool], None] = lambda _: None) -> None:
-        self.starts, self._depth, self._listener = 0, 0, listener
-        event.register(name, self)
+    def __init__(self, listener: Callable[[bool], None]) -> None:
+        self._depth, self._listener, self._lock = 0, listener, threading.Lock()
 
     def on_start(self, _: Any) -> None:
-        self.starts += 1
-        self._depth += 1
-        self._listener(True)
+        with self._lock:
+            self._depth += 1
+            if self._depth == 1:
+                self._listener(True)
 
     def on_end(self, _: Any) -> None:
-        self._depth -= 1
-        self._listener(self._depth > 0)
-
-
-_loads = _Activity("numba:compiler_lock")
+        with self._lock:
+            self._depth -= 1
+            if self._depth == 0:
+                self._listener(False)
 
 
 def on_compiling(listener: Callable[[bool], None]) -> None:
     """Tells the listener when compiling starts and stops."""
-    _Activity("numba:compile", listener)
+    event.register("numba:compile", _Activity(listener))
 
 
-def loads_so_far() -> int:
-    """A number that grows whenever a kernel is compiled or read from the disk cache."""
-    return _loads.starts
+def on_loading(listener: Callable[[bool], None]) -> None:
+    """The same, for reading a kernel from the disk cache too."""
+    event.register("numba:compiler_lock", _Activity(listener))
 
 
 def _compile(function: Function, **options: Any) -> Any:
     # Without numba's runtime a kernel cannot allocate, and pays nothing for reference counts.
     options |= {"pipeline_class": CountingCompiler, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(_nrt=False, **options)(function)
-    # numba would compile a copy of the function for each constant, or each width of integer, that a caller passes.
-    plain = types.unliteral if options.get("forceinline") else _widened
+    return numba.njit(_nrt=False, **options)(function)
+
+
+def _callee(function: Function, plain: Callable[[Any], Any], **options: Any) -> Any:
+    """A function for kernels to call. Unless its arguments' types are made `plain`, numba compiles a copy of it for
+    each constant that a caller passes."""
+    dispatcher = _compile(function, no_cpython_wrapper=True, **options)
     template_for = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: template_for(tuple(map(plain, kinds)), named)
     return dispatcher
@@ -92,9 +96,19 @@ def _widened(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
+class _Kernel(registry.CPUDispatcher):
+    callee: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What another kernel sees in this one's place."""
+        return self.callee._numba_type_
+
+
 def kernel(function: Function) -> Function:
     """Compiles a function on first use, and keeps the code on disk."""
     dispatcher = _compile(function)
+    dispatcher.__class__, dispatcher.callee = _Kernel, _callee(function, _widened)
     dispatcher._cache = _SharedCache(function)
     return cast(Function, dispatcher)
 
@@ -106,4 +120,4 @@ def inlined(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A small helper with no float arithmetic. It is inlined after typing, which compiles faster than `inlined`."""
-    return cast(Function, _compile(function, forceinline=True, no_cpython_wrapper=True))
+    return cast(Function, _callee(function, types.unliteral, forceinline=True))

@@ -10,22 +10,19 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import psutil
-import psutil._common
 
+from algorithms.compute.allocations import arrays_traced
 from algorithms.compute.counting import flops_so_far
-from algorithms.compute.kernel import loads_so_far
+from algorithms.compute.kernel import on_loading
 from algorithms.compute.threads import thread_count
 from algorithms.specs.result import Cost
 
 Answer = TypeVar("Answer")
 Later = TypeVar("Later")
 
-# Tracing memory can triple the time of a run this short, so it is timed again without.
-_BRIEF_SECONDS = 0.05
+# Loading code leaves traces that no clock is stopped for, such as cold caches. They would show in a run this short.
+_BRIEF_SECONDS = 0.25
 _SAMPLING_SECONDS = 0.005
-
-# The sampler's reads are traced too, and with the usual 32 kB buffer they would show in a small peak.
-vars(psutil._common)["FILE_READ_BUFFER_SIZE"] = 512
 
 _process = psutil.Process()
 _estimates: list[int] = []
@@ -54,65 +51,83 @@ class Measured(Generic[Answer]):
         return Measured(later.answer, cost, self.held_bytes + later.held_bytes)
 
 
+class _Dial:
+    """A reading that stands still while kernels are compiled or loaded."""
+
+    def __init__(self, source: Callable[[], float]) -> None:
+        self._source, self.skipped = source, 0.0
+        self._stopped_at: float | None = None
+        on_loading(self._follow)
+
+    def read(self) -> float:
+        stopped_at = self._stopped_at
+        return self._source() - self.skipped if stopped_at is None else stopped_at
+
+    def _follow(self, is_loading: bool) -> None:
+        reading = self.read()
+        if not is_loading:
+            self.skipped = self._source() - reading
+        self._stopped_at = reading if is_loading else None
+
+
+_wall, _cpu = _Dial(time.perf_counter), _Dial(time.process_time)
+_resident = _Dial(lambda: _process.memory_info().rss)
+
+
 def add_estimated_flops(flops: int) -> None:
     """Accounts for work inside a library. The cost of the current run is then marked as inexact."""
     _estimates.append(flops)
 
 
 def measure(run: Callable[[], Answer]) -> Measured[Answer]:
-    """Runs a repeatable computation, and again if it had to compile or load a kernel."""
-    while True:
-        loads = loads_so_far()
-        measured = _traced(run)
-        if loads_so_far() == loads:
-            break
-        del measured
-    if measured.cost.wall_seconds < _BRIEF_SECONDS:
-        _, measured.cost.wall_seconds, measured.cost.cpu_seconds = _timed(run)
-    return measured
+    """Runs a repeatable computation; and again if it was brief, and had to compile or load a kernel."""
+    skipped = _wall.skipped
+    measured = _run_once(run)
+    if _wall.skipped == skipped or measured.cost.wall_seconds > _BRIEF_SECONDS:
+        return measured
+    del measured
+    return _run_once(run)
 
 
-def _timed(run: Callable[[], Answer]) -> tuple[Answer, float, float]:
-    gc.disable()  # a collection would add time and free memory at a moment that varies between runs
-    try:
-        wall, cpu = time.perf_counter(), time.process_time()
-        answer = run()
-        return answer, time.perf_counter() - wall, time.process_time() - cpu
-    finally:
-        gc.enable()
-
-
-def _traced(run: Callable[[], Answer]) -> Measured[Answer]:
+def _run_once(run: Callable[[], Answer]) -> Measured[Answer]:
     _estimates.clear()
     flops = flops_so_far()
-    with _resident_sizes() as resident:
-        tracemalloc.start()
-        try:
-            answer, wall_seconds, cpu_seconds = _timed(run)
-            held, peak = tracemalloc.get_traced_memory()
-        finally:
-            tracemalloc.stop()
+    with _resident_sizes() as resident, _no_collections(), arrays_traced():
+        wall, cpu = _wall.read(), _cpu.read()
+        answer = run()
+        wall_seconds, cpu_seconds = _wall.read() - wall, _cpu.read() - cpu
+        held, peak = tracemalloc.get_traced_memory()
     cost = Cost(
         flops=flops_so_far() - flops + sum(_estimates),
         flops_exact=not _estimates,
         wall_seconds=wall_seconds,
         cpu_seconds=cpu_seconds,
         peak_memory_bytes=peak,
-        peak_rss_bytes=resident[1] - resident[0],
+        peak_rss_bytes=int(resident[1] - resident[0]),
         threads=thread_count(),
     )
     return Measured(answer, cost, held)
 
 
 @contextmanager
-def _resident_sizes() -> Iterator[list[int]]:
+def _no_collections() -> Iterator[None]:
+    """A collection would add time, and free memory, at a moment that varies between runs."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@contextmanager
+def _resident_sizes() -> Iterator[list[float]]:
     """Gives the resident size at the start, and the largest seen since."""
-    sizes = [_process.memory_info().rss] * 2
+    sizes = [_resident.read()] * 2
     done = threading.Event()
 
     def sample() -> None:
         while not done.wait(_SAMPLING_SECONDS):
-            sizes[1] = max(sizes[1], _process.memory_info().rss)
+            sizes[1] = max(sizes[1], _resident.read())
 
     sampler = threading.Thread(target=sample, daemon=True)
     sampler.start()
@@ -121,4 +136,4 @@ def _resident_sizes() -> Iterator[list[int]]:
     finally:
         done.set()
         sampler.join()
-        sizes[1] = max(sizes[1], _process.memory_info().rss)
+        sizes[1] = max(sizes[1], _resident.read())

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from algorithms.arrays import Flags, Floats
 from algorithms.compute import progress
+from algorithms.compute.arithmetic import first_reaching
 from algorithms.compute.kernel import kernel
 from algorithms.geometry.centers import squared_errors
 from algorithms.geometry.nearest_center import Tiles
@@ -70,4 +71,4 @@ def _draw_far_point(errors: Floats, weights: Floats, draw: float) -> int:
     for row in range(len(errors)):
         total += weights[row] * errors[row] if len(weights) else errors[row]
         errors[row] = total
-    return min(int(np.searchsorted(errors, draw * total)), len(errors) - 1)
+    return first_reaching(errors, draw * total)

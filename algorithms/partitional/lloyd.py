@@ -7,7 +7,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import total, two_sum
-from algorithms.compute.kernel import inlined, kernel
+from algorithms.compute.kernel import helper, inlined, kernel
 from algorithms.compute.lanes import bits, load, lowest_bit
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import squared_errors
@@ -137,10 +137,10 @@ def _move_centers(tiles: Tiles, centers: Centers, ledger: _Ledger, only_if_full:
     chunks, k = ledger.sizes.shape
     features = centers.exact.shape[1]
     for cluster in range(k):
-        if only_if_full and not ledger.sizes[:, cluster].any():
+        if only_if_full and _is_empty(ledger, cluster):
             return False
     for cluster in range(k):
-        if not ledger.sizes[:, cluster].any():
+        if _is_empty(ledger, cluster):
             continue
         mean, weight = centers.exact[cluster], 0.0
         for feature in range(features):
@@ -153,6 +153,14 @@ def _move_centers(tiles: Tiles, centers: Centers, ledger: _Ledger, only_if_full:
             mean[feature] /= weight
     refresh(tiles, centers)
     return True
+
+
+@helper
+def _is_empty(ledger: _Ledger, cluster: int) -> bool:
+    size = 0
+    for chunk in range(len(ledger.sizes)):
+        size += ledger.sizes[chunk, cluster]
+    return size == 0
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from algorithms.arrays import Floats, Ints
+from algorithms.compute.arithmetic import first_reaching
 from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import lane, smaller, spread, store
 from algorithms.compute.threads import map_chunks
@@ -86,7 +87,7 @@ def _seed(
                 cumulative[row] = total
             for position in range(PACKET):
                 draw = draws[start, center, position if center else 0]
-                candidates[position] = min(np.searchsorted(cumulative, draw * total), count - 1)
+                candidates[position] = first_reaching(cumulative, draw * total)
                 put_in_packet(packet, position, points, candidates[position])
 
             errors = spread(0.0, PACKET)

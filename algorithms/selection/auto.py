@@ -8,7 +8,7 @@ from algorithms.compute import progress
 from algorithms.compute.meter import Measured, measure
 from algorithms.evaluation.agreement import adjusted_rand, contingency
 from algorithms.geometry.distinct import require_distinct
-from algorithms.pipeline import Build, problem_of, warm_up
+from algorithms.pipeline import Build, problem_of
 from algorithms.preparation.prepare import Prepared, prepare
 from algorithms.report import Outcome
 from algorithms.selection.search import Judged, Ranking, search
@@ -34,7 +34,6 @@ class Auto:
             self._recipes.append(scaled)
             views.append(problem_of(prepare(table, scaled), scaled))
         self._kept_rows = prepared.rows
-        warm_up(views[0], ("auto", bool(k)), lambda sample: search([sample], None))
         with progress.step(0, 0.6):
             self._search: Measured[Ranking] = measure(lambda: search(views, k))
 

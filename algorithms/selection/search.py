@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from hashlib import sha1
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def _judge_all(
         with progress.step(0, 0):
             first = len(judged)
             for candidate in candidates:
-                if (key := candidate.labels.tobytes()) not in seen:
+                if (key := sha1(candidate.labels.data).digest()) not in seen:
                     seen[key] = survey.evidence(candidate.labels)
                 judged.append(Judged(candidate, view, seen[key], judge(seen[key])))
         return [each.plausibility for each in judged[first:]]

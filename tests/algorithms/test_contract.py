@@ -1,5 +1,6 @@
 """What every algorithm promises, just by being in the catalog."""
 
+import gc
 import json
 
 import numpy as np
@@ -63,7 +64,9 @@ def _sized(entry, rows):
 
 
 def test_cost_repeats_and_grows_with_the_rows(entry):
-    small, again, large = (outcome(entry, positive(rows)).summary.cost for rows in (100, 100, 800))
+    small = outcome(entry, positive(100)).summary.cost
+    gc.collect()  # empties Python's lists of reusable objects, which must not show
+    again, large = (outcome(entry, positive(rows)).summary.cost for rows in (100, 800))
     assert 0 < small.flops == again.flops < large.flops
     assert small.peak_memory_bytes == pytest.approx(again.peak_memory_bytes, rel=0.05, abs=16_384)
 

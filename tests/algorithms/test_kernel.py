@@ -1,6 +1,7 @@
 import math
 import subprocess
 import sys
+import time
 
 import numba
 import numpy as np
@@ -127,13 +128,30 @@ def test_the_meter_leaves_out_compiling():
     assert compiled_at_start[:2] == [False, True]
 
 
+def test_a_long_run_is_not_repeated_and_its_clock_stops_for_compiling():
+    fresh, spans = inlined(lambda x: x * x + 2.0), []
+
+    def run():
+        started = time.perf_counter()
+        fresh(2.0)
+        spans.append(time.perf_counter() - started)
+        time.sleep(0.3)
+
+    started = time.perf_counter()
+    cost = measure(run).cost
+    (compiling,) = spans
+    assert 0.3 <= cost.wall_seconds < time.perf_counter() - started - compiling / 2
+
+
 def test_the_meter_sees_peak_memory_and_estimates():
     def run():
         add_estimated_flops(7)
-        return float(np.ones(1_000_000)[0])
+        ones = np.ones(1_000_000)
+        time.sleep(0.03)  # the sampler of the resident size reads meanwhile, and must not show
+        return float(ones[0])
 
     cost = measure(run).cost
-    assert 8_000_000 <= cost.peak_memory_bytes < 8_020_000
+    assert 8_000_000 <= cost.peak_memory_bytes < 8_000_100
     assert (cost.flops, cost.flops_exact) == (7, False)
 
 

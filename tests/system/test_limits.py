@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from tests.support.data import npy_bytes
-from tests.support.service import KUME, alive, runners, service_on
+from tests.support.service import KUME, service_on
 
 SETTINGS = {
     "max_body_size": "2MB",
@@ -92,20 +92,3 @@ def test_generated_requests_find_no_500_and_no_undocumented_answer(idle):
     ]
     finished = subprocess.run(command, cwd=idle.folder, capture_output=True, text=True, timeout=300)
     assert finished.returncode == 0, finished.stdout[-6000:]
-
-
-def test_a_runner_is_replaced_after_its_share_of_jobs(tmp_path):
-    with service_on("embedded", tmp_path, worker_slots=1, jobs_per_runner=3) as service:
-        server = service.start()
-
-        def cluster():
-            job = service.submit(wait=120, algorithm="kmeans", params={"k": 3}, dataset="iris")
-            assert (job["status"], job["attempts"]) == ("succeeded", 1)
-
-        cluster()
-        first = runners(*runners(server))
-        cluster()
-        assert alive(first)
-        cluster()
-        cluster()
-        assert not alive(first)
