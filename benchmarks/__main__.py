@@ -10,7 +10,7 @@ from benchmarks.peers import races
 from benchmarks.report import Options, print_tables
 
 SECTIONS = [
-    races.SECTION,
+    *races.SECTIONS,
     scaling.SECTION,
     defaults.SECTION,
     through_http.SECTION,

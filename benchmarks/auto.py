@@ -92,4 +92,4 @@ def _lines(options: Options) -> Iterator[Line]:
 QUALITY_SECTION = Section(
     "quality", ["Mean adjusted Rand index", "All sets", "The real tables", "Unseen families"], _quality
 )
-SECTION = Section("choosing", ["`auto`", "Measured", "Target"], _lines)
+SECTION = Section("choosing", ["`auto`", "Measured", "Target", "Met"], _lines)

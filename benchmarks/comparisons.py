@@ -82,6 +82,6 @@ def _study_lines(options: Options) -> Iterator[Line]:
         )
 
 
-SECTION = Section("comparisons", ["Comparisons", "Measured", "Target"], _lines)
+SECTION = Section("comparisons", ["Comparisons", "Measured", "Target", "Met"], _lines)
 _COLUMNS = ["Data", "Algorithm", "Threshold or q", "Clusters", "Adjusted Rand", "Robustness at 30, 20, 10 dB"]
 STUDY_SECTION = Section("study", [*_COLUMNS, "Clusters that hold still", "Mflop", "ms", "kB"], _study_lines)

@@ -85,4 +85,4 @@ def _lines(options: Options) -> Iterator[Line]:
                 yield from measure(service, service.start())
 
 
-SECTION = Section("load", ["Under load", "Measured", "Target"], _lines)
+SECTION = Section("load", ["Under load", "Measured", "Target", "Met"], _lines)

@@ -35,8 +35,8 @@ def print_tables(section: Section, options: Options) -> bool:
     all_met = True
     for index, line in enumerate(section.lines(options)):
         cells, headings = line.cells, section.headings
-        if headings[-1] in ("Target", "Limits"):
-            cells, headings = [*cells, {True: "yes", False: "**no**", None: ""}[line.met]], [*headings, "Met"]
+        if headings[-1] == "Met":
+            cells = [*cells, {True: "yes", False: "**no**", None: ""}[line.met]]
         if index == 0:
             print(f"\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -53,4 +53,6 @@ def _cells(cost: Cost) -> list[str]:
     return [f"{cost.wall_seconds:.3g}", f"{cost.peak_memory_bytes / 1e6:.0f}"]
 
 
-SECTION = Section("scaling", ["Algorithm", "Data", "Seconds", "MB", "Against a tenth of the rows", "Limits"], _lines)
+SECTION = Section(
+    "scaling", ["Algorithm", "Data", "Seconds", "MB", "Against a tenth of the rows", "Limits", "Met"], _lines
+)

@@ -6,12 +6,7 @@ from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-from sklearn.metrics import silhouette_score
-
 from algorithms.compute.threads import use_threads
-from algorithms.evaluation.silhouette import silhouette
-from algorithms.geometry.metrics import Space
 from algorithms.pipeline import Build
 from algorithms.specs.recipe import Recipe
 from benchmarks.data import blobs
@@ -64,15 +59,6 @@ def _lines(options: Options) -> Iterator[Line]:
             "s",
             at_most=0.2,
         )
-    if options.wants("tables", "silhouette"):
-        points, rows_judged = blobs(20_000, 8), np.arange(20_000)
-        labels = (points[:, 0] // 2 % 20).astype(np.int32)
-        ours, score = best_of(lambda: timed(lambda: silhouette(Space(points), labels, rows_judged)))
-        theirs, expected = best_of(lambda: timed(lambda: silhouette_score(points, labels)))
-        assert np.isclose(score or 0, expected)
-        yield against(
-            f"Exact silhouette of 20k × 8, in {ours:.3f} s", theirs / ours, "× scikit-learn's speed", at_least=2
-        )
 
 
-SECTION = Section("tables", ["Tables and scores", "Measured", "Target"], _lines)
+SECTION = Section("tables", ["Tables and scores", "Measured", "Target", "Met"], _lines)

@@ -100,4 +100,4 @@ def _lines(options: Options) -> Iterator[Line]:
                 yield from _pictures(service) if stack == "embedded" else ()
 
 
-SECTION = Section("http", ["Through HTTP", "Measured", "Target"], _lines)
+SECTION = Section("http", ["Through HTTP", "Measured", "Target", "Met"], _lines)

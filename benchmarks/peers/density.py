@@ -1,4 +1,3 @@
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -6,30 +5,27 @@ from scipy.spatial import KDTree
 
 from algorithms.arrays import Floats
 from algorithms.report import Outcome
-from benchmarks.data import blobs
 from benchmarks.peers.race import Peer, Race, same_labels
 
 
-@cache
-def _eps(rows: int, features: int) -> float:
-    """The radius that holds 25 neighbours at the median row."""
-    points = blobs(rows, features)
-    return float(np.median(KDTree(points).query(points[:500], [25])[0]))
+def _with_25_neighbors(points: Floats) -> dict[str, Any]:
+    """At the median row."""
+    return {"eps": float(np.median(KDTree(points).query(points[:500], [25])[0])), "min_samples": 10}
 
 
-def _wang(eps: float, points: Floats) -> Any:
+def _wang(points: Floats, eps: float) -> Any:
     import dbscan
 
     return dbscan.DBSCAN(points, eps=eps, min_samples=10)[0]
 
 
-def _rustcluster(eps: float, points: Floats) -> Any:
+def _rustcluster(points: Floats, eps: float) -> Any:
     import rustcluster
 
     return rustcluster.DBSCAN(eps, 10).fit_predict(points)
 
 
-def _scikit_dbscan(eps: float, points: Floats) -> Any:
+def _scikit_dbscan(points: Floats, eps: float) -> Any:
     from sklearn.cluster import DBSCAN
 
     return DBSCAN(eps, min_samples=10, n_jobs=2).fit_predict(points)
@@ -46,11 +42,9 @@ def _same_cores(outcome: Outcome, labels: Any) -> tuple[bool, str]:
 
 def _dbscan(rows: int, features: int, **others: Any) -> Race:
     peers = [
-        Peer(name, partial(lambda run, points: run(_eps(rows, features), points), run), _same_cores)
-        for name, run in (others | {"scikit-learn": _scikit_dbscan}).items()
+        Peer(name, run, _same_cores, ("eps",)) for name, run in (others | {"scikit-learn": _scikit_dbscan}).items()
     ]
-    task = "DBSCAN, about 25 neighbours"
-    return Race(task, rows, features, "dbscan", lambda _: {"eps": _eps(rows, features), "min_samples": 10}, peers, 1)
+    return Race("DBSCAN, about 25 neighbours", rows, features, "dbscan", _with_25_neighbors, peers)
 
 
 def _hdbscan_rs(points: Floats) -> Any:
@@ -81,7 +75,7 @@ RACES = [
     _dbscan(10**6, 2, dbscan=_wang),
     _dbscan(200_000, 5, rustcluster=_rustcluster),
     _dbscan(30_000, 32),
-    Race("HDBSCAN, sizes 50 and 10", 200_000, 2, "hdbscan", {"min_size": 50, "min_samples": 10}, _HDBSCAN, 1),
-    Race("HDBSCAN, sizes 50 and 10", 50_000, 8, "hdbscan", {"min_size": 50, "min_samples": 10}, _HDBSCAN, 1),
-    Race("Mean shift, bandwidth 1.5, binned seeds", 20_000, 2, "mean_shift", {"bandwidth": 1.5}, _MEAN_SHIFTS, 1),
+    Race("HDBSCAN, sizes 50 and 10", 200_000, 2, "hdbscan", {"min_size": 50, "min_samples": 10}, _HDBSCAN),
+    Race("HDBSCAN, sizes 50 and 10", 50_000, 8, "hdbscan", {"min_size": 50, "min_samples": 10}, _HDBSCAN),
+    Race("Mean shift, bandwidth 1.5, binned seeds", 20_000, 2, "mean_shift", {"bandwidth": 1.5}, _MEAN_SHIFTS),
 ]

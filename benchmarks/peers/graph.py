@@ -21,6 +21,12 @@ def _nearest_ten(points: Floats) -> Any:
     return quitefastmst.knn_euclid(points, 10)[1]
 
 
+def _intel_nearest_ten(points: Floats) -> Any:
+    from sklearnex.neighbors import NearestNeighbors
+
+    return NearestNeighbors(n_neighbors=11).fit(points).kneighbors(points, return_distance=False)[:, 1:]
+
+
 def _are_the_mutual_pairs(outcome: Outcome, nearest: Any) -> tuple[bool, str]:
     listed = np.column_stack([np.repeat(np.arange(len(nearest)), 10), nearest.ravel()])
     mutual = len(listed) - len(_codes(listed))
@@ -78,18 +84,19 @@ _LIBPYSAL = Peer("libpysal", _libpysal_gabriel, _shares_edges(list, 0.9999))
 _BALLS = Peer("nglpy, approximate", partial(_nglpy, 1), _shares_edges(_nglpy_edges, 0.4))
 _LUNES = Peer("nglpy, approximate", partial(_nglpy, 2), _shares_edges(_nglpy_edges, 0.9))
 _NEAREST = Peer("quitefastmst, the search alone", _nearest_ten, _are_the_mutual_pairs)
+_INTEL = Peer("scikit-learn-intelex, the search alone", _intel_nearest_ten, _are_the_mutual_pairs)
 _SOLVER = Peer("scikit-learn, the solver alone", _one_class_svm, same_figure("rho", 1e-3))
 
 RACES = [
-    Race("Spanning tree and its cut", 10**6, 2, "mst", {}, _TREE, 1 / 1.5),
+    Race("Spanning tree and its cut", 10**6, 2, "mst", {}, _TREE),
     Race("Spanning tree and its cut", 200_000, 5, "mst", {}, _TREE),
     Race("Spanning tree and its cut", 20_000, 32, "mst", {}, _TREE),
-    Race("Delaunay and its cut", 10**6, 2, "delaunay", {}, [_SHULL], 1 / 1.5),
-    Race("Gabriel graph and its cut", 200_000, 2, "gabriel", {}, [_LIBPYSAL, _BALLS], 10),
+    Race("Delaunay and its cut", 10**6, 2, "delaunay", {}, [_SHULL]),
+    Race("Gabriel graph and its cut", 200_000, 2, "gabriel", {}, [_LIBPYSAL, _BALLS]),
     Race("Gabriel graph and its cut", 5000, 8, "gabriel", {}, [_BALLS]),
-    Race("Relative neighbourhood graph and its cut", 200_000, 2, "relative_neighborhood", {}, [_LUNES], 10),
+    Race("Relative neighbourhood graph and its cut", 200_000, 2, "relative_neighborhood", {}, [_LUNES]),
     Race("Relative neighbourhood graph and its cut", 5000, 8, "relative_neighborhood", {}, [_LUNES]),
-    Race("Mutual neighbourhood, 10 neighbours", 10**6, 2, "mutual_neighborhood", {}, [_NEAREST], None),
-    Race("Mutual neighbourhood, 10 neighbours", 100_000, 8, "mutual_neighborhood", {}, [_NEAREST], None),
+    Race("Mutual neighbourhood, 10 neighbours", 10**6, 2, "mutual_neighborhood", {}, [_NEAREST]),
+    Race("Mutual neighbourhood, 10 neighbours", 100_000, 8, "mutual_neighborhood", {}, [_NEAREST, _INTEL]),
     Race("SVC, q=0.5, p=0.1", 20_000, 2, "svc", {"q": 0.5, "outlier_fraction": 0.1}, [_SOLVER]),
 ]

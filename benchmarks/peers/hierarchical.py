@@ -20,11 +20,9 @@ def _same_heights(outcome: Outcome, linkage: Any) -> tuple[bool, str]:
     return bool(np.allclose(outcome.arrays["linkage"][:, 2], linkage[:, 2])), "same heights"
 
 
-def _linkage(linkage: str, rows: int, features: int, target: float = 2) -> Race:
+def _linkage(linkage: str, rows: int, features: int) -> Race:
     peer = Peer("fastcluster", partial(_fastcluster, linkage), _same_heights)
-    return Race(
-        f"{linkage.title()} linkage", rows, features, "agglomerative", {"linkage": linkage, "k": 20}, [peer], target
-    )
+    return Race(f"{linkage.title()} linkage", rows, features, "agglomerative", {"linkage": linkage, "k": 20}, [peer])
 
 
 def _genieclust(points: Floats) -> Any:
@@ -98,9 +96,17 @@ RACES = [
     _linkage("ward", 20_000, 16),
     _linkage("average", 20_000, 16),
     _linkage("complete", 20_000, 16),
-    _linkage("centroid", 20_000, 16, 1),
-    Race("Genie, k=20", 200_000, 2, "genie", {"k": 20}, [Peer("genieclust", _genieclust, same_labels())], 1),
-    Race("DIANA, k=20", 1000, 8, "diana", {"k": 20}, [Peer("the definition in numpy", _numpy_diana, same_labels())], 1),
+    _linkage("centroid", 20_000, 16),
+    Race("Genie, k=20", 200_000, 2, "genie", {"k": 20}, [Peer("genieclust", _genieclust, same_labels())]),
+    Race(
+        "DIANA, k=20",
+        1000,
+        8,
+        "diana",
+        {"k": 20},
+        [Peer("the definition in numpy", _numpy_diana, same_labels())],
+        has_stand_in=True,
+    ),
     Race(
         "Monothetic, k=20",
         200_000,
@@ -108,9 +114,9 @@ RACES = [
         "monothetic",
         {"k": 20},
         [Peer("scikit-learn's regression tree", _regression_tree, same_labels(0.999))],
-        1,
+        has_stand_in=True,
     ),
-    Race("BIRCH, threshold 1", 200_000, 4, "birch", {"threshold": 1}, _BIRCHES, 1),
+    Race("BIRCH, threshold 1", 200_000, 4, "birch", {"threshold": 1}, _BIRCHES),
     Race("CURE, k=20, 5 representatives", 5000, 2, "cure", {"k": 20, "representatives": 5}, [_CURE]),
     Race("ROCK, k=20", 1000, 8, "rock", {"k": 20}, [_ROCK], shape_data=lambda points: np.floor(points / 4)),
     Race(
@@ -120,7 +126,7 @@ RACES = [
         "bond_energy",
         {"k": 20},
         [Peer("the definition in numpy", _numpy_bond_energy, _same_order)],
-        1,
+        has_stand_in=True,
         shape_data=np.abs,
     ),
 ]

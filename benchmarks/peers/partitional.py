@@ -38,7 +38,7 @@ def from_first_rows(k: int, points: Floats) -> dict[str, Any]:
     return {"k": k, "init": points[:k].tolist(), "max_iterations": ITERATIONS}
 
 
-def _kmeans(rows: int, features: int, k: int, target: float) -> Race:
+def _kmeans(rows: int, features: int, k: int) -> Race:
     peers = [
         Peer("scikit-learn", partial(scikit_kmeans, k), same_labels()),
         # Its rounding, and its way of refilling empty clusters, lead to other labels.
@@ -47,7 +47,7 @@ def _kmeans(rows: int, features: int, k: int, target: float) -> Race:
     if features == 2:
         peers.append(Peer("mlpack", partial(_mlpack_kmeans, k), same_labels(0.99)))
     task = f"k-means, {ITERATIONS} iterations, k={k}"
-    return Race(task, rows, features, "kmeans", partial(from_first_rows, k), peers, target, groups=k)
+    return Race(task, rows, features, "kmeans", partial(from_first_rows, k), peers, groups=k)
 
 
 def _first_mixture(points: Floats) -> tuple[Floats, Floats, Floats]:
@@ -142,9 +142,9 @@ _MIXTURES = [
 _DISTANCE = at_least_as_good("total_distance", 0.03)
 
 RACES = [
-    _kmeans(10**6, 2, 50, 2),
-    _kmeans(500_000, 16, 64, 2),
-    _kmeans(100_000, 128, 256, 1),
+    _kmeans(10**6, 2, 50),
+    _kmeans(500_000, 16, 64),
+    _kmeans(100_000, 128, 256),
     Race(
         "Genetic k-means, k=50",
         10_000,
@@ -152,8 +152,8 @@ RACES = [
         "genetic_kmeans",
         {"k": 50},
         [Peer("scikit-learn, as many k-means runs", _scikit_restarts, at_least_as_good("squared_error", 0))],
-        1,
         groups=50,
+        has_stand_in=True,
     ),
     Race(
         "Gaussian mixture, full, 20 iterations, k=16", 200_000, 8, "gaussian_mixture", _soft_start, _MIXTURES, groups=16
@@ -174,11 +174,24 @@ RACES = [
         "pam",
         {"k": 20},
         [Peer("kmedoids", _faster_pam, at_least_as_good("total_distance", 0.002))],
-        1,
     ),
-    Race("CLARA, k=20", 200_000, 8, "clara", {"k": 20}, [Peer("kmedoids on samples", _pam_on_samples, _DISTANCE)], 1),
     Race(
-        "CLARANS, k=5", 20_000, 2, "clarans", {"k": 5}, [Peer("the definition in numpy", _numpy_clarans, _DISTANCE)], 1
+        "CLARA, k=20",
+        200_000,
+        8,
+        "clara",
+        {"k": 20},
+        [Peer("kmedoids on samples", _pam_on_samples, _DISTANCE)],
+        has_stand_in=True,
+    ),
+    Race(
+        "CLARANS, k=5",
+        20_000,
+        2,
+        "clarans",
+        {"k": 5},
+        [Peer("the definition in numpy", _numpy_clarans, _DISTANCE)],
+        has_stand_in=True,
     ),
     Race(
         "SOM, 10 × 10, 10 epochs",
@@ -187,6 +200,5 @@ RACES = [
         "som",
         {"rows": 10, "columns": 10, "epochs": 10},
         [Peer("xpysom, float32", _xpysom, at_least_as_good("quantization_error", 0.03))],
-        1,
     ),
 ]

@@ -1,20 +1,31 @@
 """One task, done by kume and by each of its peers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from sklearn.metrics import adjusted_rand_score
 
 from algorithms.arrays import Floats
+from algorithms.pipeline import problem_of
+from algorithms.preparation.prepare import prepare
 from algorithms.report import Outcome
+from algorithms.specs.catalog import CATALOG
+from benchmarks.data import size_name
+from tests.support.jobs import recipe_for, run, table_of
 
 
 class Peer(NamedTuple):
     name: str
-    run: Callable[[Floats], Any]
+    run: Callable[..., Any]
     # Compares kume's outcome with the peer's answer, outside the timing: whether they agree, and how.
-    check: Callable[[Outcome, Any], tuple[bool, str]]
+    check: Callable[[Any, Any], tuple[bool, str]]
+    takes: tuple[str, ...] = ()  # those of the job's parameters that it is given after the points
+
+    def entry(self, points: Floats, params: dict[str, Any]) -> Callable[[], Any]:
+        return partial(self.run, points, *(params[name] for name in self.takes))
 
 
 @dataclass
@@ -25,10 +36,29 @@ class Race:
     algorithm: str
     params: dict[str, Any] | Callable[[Floats], dict[str, Any]]
     peers: list[Peer]
-    target: float | None = 2
     groups: int = 20
-    fields: dict[str, Any] = field(default_factory=dict)
-    shape_data: Callable[[Floats], Any] = lambda points: points
+    shape_data: Callable[[Floats], Floats] = lambda points: points
+    has_stand_in: bool = False  # no library does the task, so its peer is put together here
+
+    @property
+    def size(self) -> str:
+        return size_name(self.rows, self.features)
+
+    def params_for(self, points: Floats) -> dict[str, Any]:
+        return self.params(points) if callable(self.params) else self.params
+
+    def timed(self, points: Floats, params: dict[str, Any], threads: int) -> tuple[float, Any]:
+        outcome = run(self.algorithm, points, params, threads=threads)
+        return outcome.summary.cost.wall_seconds, outcome
+
+    def entry(self, points: Floats, params: dict[str, Any]) -> Callable[[], Any]:
+        """The part of the job that its cost covers."""
+        table = table_of(points)
+        recipe, algorithm = recipe_for(self.algorithm, table, params), CATALOG[self.algorithm]
+        problem, module = problem_of(prepare(table, recipe), recipe), import_module(algorithm.module)
+        valid = algorithm.params.model_validate(recipe.params)
+        build = partial(module.build, problem, valid)
+        return (lambda: module.cut(build(), valid)) if algorithm.cut_params else build
 
 
 def same_labels(least: float = 1) -> Callable[[Outcome, Any], tuple[bool, str]]:

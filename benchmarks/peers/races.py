@@ -1,43 +1,81 @@
-"""Runs the races. kume's time is its reported cost, with flops counted and memory traced."""
+"""Runs the races, on each of two families of data. kume's time is its reported cost, so flops are being counted."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import geometric_mean
+from typing import NamedTuple
 
-from algorithms.report import Outcome
-from benchmarks.data import blobs, size_name
-from benchmarks.peers import density, graph, hierarchical, partitional
+from algorithms.arrays import Floats
+from algorithms.compute.threads import use_threads
+from benchmarks import data
+from benchmarks.peers import density, graph, hierarchical, partitional, scores
+from benchmarks.peers.memory import peak_rise
 from benchmarks.peers.race import Race
 from benchmarks.report import Line, Options, Section, best_of, timed
-from tests.support.jobs import run
 
-RACES = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES]
-
-
-def _lines(options: Options) -> Iterator[Line]:
-    for race in RACES:
-        if options.wants("peers", f"{race.algorithm} {race.task} {size_name(race.rows, race.features)}"):
-            yield _run_race(race, options)
+RACES: list[Race] = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES, *scores.RACES]
+_FAMILIES: dict[str, Callable[[int, int, int], Floats]] = {"blobs": data.blobs, "arcs": data.arcs}
+_MEMORY_MARGIN = 1.25
+_WARM_UP_ROWS = 600
 
 
-def _run_race(race: Race, options: Options) -> Line:
-    points = race.shape_data(blobs(race.rows, race.features, race.groups))
-    params = race.params(points) if callable(race.params) else race.params
+class _Result(NamedTuple):
+    speed: float
+    memory: float
+    line: Line
 
-    def ours() -> tuple[float, Outcome]:
-        outcome = run(race.algorithm, points, params, threads=options.threads, **race.fields)
-        return outcome.summary.cost.wall_seconds, outcome
 
-    seconds, outcome = best_of(ours)
+def _lines(family: str, options: Options) -> Iterator[Line]:
+    use_threads(options.threads)
+    counted = []
+    for index, race in enumerate(RACES):
+        if options.wants(f"peers {family}", f"{race.algorithm} {race.task} {race.size}"):
+            result = _run_race(index, family, options)
+            counted += [] if race.has_stand_in else [result]
+            yield result.line
+    if len(counted) > 1:
+        mean, doubled = geometric_mean(each.speed for each in counted), sum(each.speed >= 2 for each in counted)
+        summary = f"geometric mean {mean:.1f}×; {doubled} at 2× or more; least {min(counted).speed:.1f}×"
+        within = f"{sum(each.memory <= _MEMORY_MARGIN for each in counted)} within 25%"
+        cells = [f"**The {len(counted)} rows with no †**", "", "", summary, "", within]
+        yield Line(cells, mean >= 3 and doubled >= 0.75 * len(counted))
+
+
+def _points(race: Race, family: str) -> Floats:
+    return race.shape_data(_FAMILIES[family](race.rows, race.features, race.groups))
+
+
+def _run_race(index: int, family: str, options: Options) -> _Result:
+    race = RACES[index]
+    points = _points(race, family)
+    params = race.params_for(points)
+    seconds, outcome = best_of(partial(race.timed, points, params, options.threads), most=5)
     entries, agreed = [], True
-    for peer in race.peers:
-        peer_seconds, answer = best_of(partial(timed, partial(peer.run, points)))
+    for place, peer in enumerate(race.peers):
+        peer_seconds, answer = best_of(partial(timed, peer.entry(points, params)), most=5)
         agrees, how = peer.check(outcome, answer)
-        entries.append((peer_seconds, f"{peer.name} {peer_seconds:.3g} ({how}{'' if agrees else ': DISAGREES'})"))
+        entries.append(
+            (peer_seconds, place, f"{peer.name} {peer_seconds:.3g} ({how}{'' if agrees else ': DISAGREES'})")
+        )
         agreed &= agrees
-    ratio = min(entries)[0] / seconds
-    peers = "; ".join(text for _, text in sorted(entries))
-    cells = [race.task, size_name(race.rows, race.features), f"{seconds:.3g}", peers, f"{ratio:.1f}×"]
-    return Line([*cells, f"{race.target:.2g}×" if race.target else ""], agreed and ratio >= (race.target or 0))
+    least, fastest, _ = min(entries)
+    ours, theirs = (peak_rise(_set_up, index, family, place, options.threads) for place in (None, fastest))
+    speed, memory = least / seconds, ours / max(theirs, 1)
+    peers = "; ".join(text for *_, text in sorted(entries))
+    cells = [race.task + " †" * race.has_stand_in, race.size, f"{seconds:.3g}", peers, f"{speed:.1f}×"]
+    met = agreed and speed >= 1 and (race.has_stand_in or memory <= _MEMORY_MARGIN)
+    return _Result(speed, memory, Line([*cells, f"{ours / 1e6:.3g} / {theirs / 1e6:.3g}"], met))
 
 
-SECTION = Section("peers", ["Task", "n × d", "kume, s", "Peers, fastest first, s", "Ratio", "Target"], _lines)
+def _set_up(index: int, family: str, place: int | None, threads: int) -> Callable[[], object]:
+    """kume's entry, or that of the peer in this place."""
+    use_threads(threads)
+    race = RACES[index]
+    entry, points = race.entry if place is None else race.peers[place].entry, _points(race, family)
+    params = race.params_for(points)
+    entry(points[:_WARM_UP_ROWS].copy(), params)()
+    return entry(points, params)
+
+
+_HEADINGS = ["n × d", "kume, s", "Peers, fastest first, s", "Ratio", "MB: kume / fastest", "Met"]
+SECTIONS = [Section(f"peers {family}", [f"On {family}", *_HEADINGS], partial(_lines, family)) for family in _FAMILIES]

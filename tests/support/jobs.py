@@ -17,14 +17,18 @@ def table_of(rows):
     return {f"column_{index + 1}": Column(column) for index, column in enumerate(values.T)}
 
 
-def run(algorithm, rows, params=None, threads=2, **fields):
-    table = table_of(rows)
+def recipe_for(algorithm, table, params=None, **fields):
     columns = [
         ColumnInfo(name=name, type="number" if column.levels is None else "category", missing=0, feature=True)
         for name, column in table.items()
     ]
     recipe = Recipe.parse({"algorithm": algorithm, "params": params or {}, **fields})
-    recipe = resolve(recipe, len(next(iter(table.values())).values), columns, memory_limit=8e9)
+    return resolve(recipe, len(next(iter(table.values())).values), columns, memory_limit=8e9)
+
+
+def run(algorithm, rows, params=None, threads=2, **fields):
+    table = table_of(rows)
+    recipe = recipe_for(algorithm, table, params, **fields)
     use_threads(threads)
     return start(table, recipe)(recipe)
 
