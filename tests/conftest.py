@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from algorithms.geometry import tree
+from algorithms.geometry import screen, tree
 from tests.support.servers import servers_installed
 from tests.support.service import STACKS, service_on
 
@@ -34,6 +34,7 @@ def idle(stack, tmp_path):
         yield service
 
 
-@pytest.fixture(params=["tree", "brute force"])
+@pytest.fixture(params=["tree", "screened", "brute force"])
 def search_path(request, monkeypatch):
-    monkeypatch.setattr(tree, "leaf_size", lambda space: 16 if request.param == "tree" else len(space.points))
+    monkeypatch.setattr(tree, "leaf_size", lambda space: len(space.points) if request.param == "brute force" else 16)
+    monkeypatch.setattr(screen, "is_worthwhile", lambda _: request.param == "screened")

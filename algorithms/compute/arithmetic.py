@@ -2,8 +2,8 @@
 
 import math
 
-from algorithms.arrays import Floats
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.arrays import Floats, Longs
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, bits, lane, lane_min, load, lowest_bit, select, smaller, spread
 
 # A distance within this factor of a threshold counts as equal to it, so that 0.1 + 0.2 is within 0.3.
@@ -70,7 +70,7 @@ def place_of_least(values: Floats) -> int:
     return first_place(least, places)
 
 
-@helper
+@inlined
 def first_place(least: Vector, starts: Vector) -> int:
     """From each lane's least value, and the start of the packet that held it."""
     places = select(least == lane_min(least), starts, 1 << 60)
@@ -78,8 +78,8 @@ def first_place(least: Vector, starts: Vector) -> int:
     return int(lane(start, 0) + lowest_bit(bits(places == start)))
 
 
-@helper
-def first_reaching(ascending: Floats, value: float) -> int:
+@inlined
+def first_reaching(ascending: Floats | Longs, value: float) -> int:
     """The last place, if none does. numpy's `searchsorted` takes a second to compile."""
     low, high = 0, len(ascending) - 1
     while low < high:

@@ -1,8 +1,8 @@
 """Counts flops in the compiler, and refuses float work that it cannot count.
 
-While numba lowers a kernel, each statement that does float arithmetic also adds to a local integer, which joins a
-process-wide total when the kernel returns. LLVM folds those additions into the loops' trip counts, so they are nearly
-free.
+While numba lowers a function, each statement that does float arithmetic also adds to a local integer. A function hands
+that tally to its caller, and the kernel that Python called adds it to a process-wide total. LLVM folds the additions
+into the loops' trip counts, so they are nearly free.
 """
 
 import math
@@ -28,9 +28,7 @@ _FLOPS_A_CALL = dict.fromkeys((math.sqrt, math.exp, math.log, math.log1p, math.p
     (abs, min, max, len, bool, int, float, round, np.rint, math.floor, math.isnan, math.isinf), 0
 )
 
-# Threads add to different cache lines of the total, chosen by where their stacks lie, so that they do not contend.
-_STRIPES, _STRIPE_WORDS = 61, 16
-_total = np.zeros(_STRIPES * _STRIPE_WORDS, np.int64)
+_total = np.zeros(2, np.int64)  # within kernels, and outside them
 _outside_kernels = threading.Lock()
 # Compiled code finds the total by name, not by address, so it can be cached on disk.
 _SYMBOL = "kume_flops"
@@ -48,7 +46,7 @@ def flops_so_far() -> int:
 def add_flops(flops: int) -> None:
     """Accounts for work outside kernels whose count is known."""
     with _outside_kernels:
-        _total[1] += flops  # a word that no stripe uses
+        _total[1] += flops
 
 
 def _holds_floats(kind: Any) -> bool:
@@ -60,25 +58,37 @@ def _holds_floats(kind: Any) -> bool:
 
 
 class _CountingLower(lowering.Lower):
+    """A tally travels in the slot that numba gives every call for an exception, which a plain return leaves unused."""
+
     def pre_lower(self) -> None:
         super().pre_lower()
         self._tally = cgutils.alloca_once_value(self.builder, cgutils.intp_t(0))
-        statements = [statement for block in self.blocks.values() for statement in block.body]
-        self._does_flops = sum(self._flops(statement) for statement in statements) > 0
 
     def lower_inst(self, statement: Any) -> None:
         if flops := self._flops(statement):
-            self.builder.store(self.builder.add(self.builder.load(self._tally), cgutils.intp_t(flops)), self._tally)
-        if isinstance(statement, ir.Return) and self._does_flops:
-            self._add_tally_to_total()
+            self._count(cgutils.intp_t(flops))
+        if isinstance(statement, ir.Return):
+            self._hand_over(self.builder.load(self._tally))
         super().lower_inst(statement)
 
-    def _add_tally_to_total(self) -> None:
-        builder, word = self.builder, cgutils.intp_t
-        total = self.module.globals.get(_SYMBOL) or llvm.GlobalVariable(self.module, word, _SYMBOL)
-        stack_megabyte = builder.lshr(builder.ptrtoint(cgutils.alloca_once(builder, word), word), word(20))
-        offset = builder.mul(builder.urem(stack_megabyte, word(_STRIPES)), word(_STRIPE_WORDS))
-        builder.atomic_rmw("add", builder.gep(total, [offset]), builder.load(self._tally), "monotonic")
+    def _lower_call_normal(self, callee: Any, call: Any, signature: Any) -> Any:
+        block, before = self.builder.block, len(self.builder.block.instructions)
+        answer = super()._lower_call_normal(callee, call, signature)
+        if isinstance(callee, types.Dispatcher):
+            (slot,) = [each.args[1] for each in block.instructions[before:] if isinstance(each, llvm.CallInstr)]
+            self._count(self.builder.ptrtoint(self.builder.load(slot), cgutils.intp_t))
+        return answer
+
+    def _count(self, flops: Any) -> None:
+        self.builder.store(self.builder.add(self.builder.load(self._tally), flops), self._tally)
+
+    def _hand_over(self, tally: Any) -> None:
+        if self.flags.no_cpython_wrapper:
+            slot = self.function.args[1]
+            self.builder.store(self.builder.inttoptr(tally, slot.type.pointee), slot)
+        else:
+            total = self.module.globals.get(_SYMBOL) or llvm.GlobalVariable(self.module, tally.type, _SYMBOL)
+            self.builder.atomic_rmw("add", total, tally, "monotonic")
 
     def _flops(self, statement: Any) -> int:
         if not (isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr)):

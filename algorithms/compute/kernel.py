@@ -114,10 +114,5 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper with float arithmetic, pasted into the kernels that call it so that it shares their tally."""
-    return cast(Function, _compile(function, inline="always"))
-
-
-def helper(function: Function) -> Function:
-    """A small helper with no float arithmetic. It is inlined after typing, which compiles faster than `inlined`."""
+    """A small function for kernels alone, pasted into each that calls it."""
     return cast(Function, _callee(function, types.unliteral, forceinline=True))

@@ -209,6 +209,20 @@ smaller = _picking("<")
 larger = _picking(">")
 
 
+def _converting(dtype: Any, emit: Callable[..., Any]) -> Any:
+    def convert(_: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(builder, values[0], context.get_value_type(signature.return_type))
+
+        return Lanes(dtype, lanes.count)(lanes), generate
+
+    return _primitive()(convert)
+
+
+single = _converting(types.float32, ir.IRBuilder.fptrunc)
+double = _converting(types.float64, ir.IRBuilder.fpext)
+
+
 @_primitive(flops=1)
 def root(_: Any, lanes: Any) -> Any:
     """Square roots."""

@@ -6,8 +6,11 @@ Here a function that another calls stays plain LLVM code, and only a kernel that
 
 from typing import Any
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, set_option
 from numba.core import codegen, typed_passes
+
+# Unrolling loops of unknown length doubles the code, and most here are over a few features.
+set_option("kume", "-unroll-runtime=false")
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):

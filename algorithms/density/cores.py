@@ -5,11 +5,12 @@ import numpy as np
 from algorithms.arrays import Floats, Longs
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
-from algorithms.geometry.neighbors import NOBODY, Neighbors
+from algorithms.geometry.neighbors import Neighbors
+from algorithms.geometry.search import NOBODY
 
 
 def core_keys(listed: Neighbors, copies: Longs, min_samples: int) -> Floats:
-    """Infinite where the list runs out first. Positions are needed only if there are copies."""
+    """Infinite where the list runs out first."""
     keys = np.empty(len(copies))
     map_chunks(_core_keys, len(keys), 1 << 16, listed, copies, min_samples, keys, quietly=True)
     return keys
@@ -20,9 +21,7 @@ def _core_keys(start: int, stop: int, listed: Neighbors, copies: Longs, min_samp
     for site in range(start, stop):
         held, place, key = copies[site], 0, 0.0
         while held < min_samples and place < listed.keys.shape[1]:
-            if place >= listed.positions.shape[1]:
-                held += 1
-            elif listed.positions[site, place] != NOBODY:
+            if listed.positions[site, place] != NOBODY:
                 held += copies[listed.positions[site, place]]
             key, place = listed.keys[site, place], place + 1
         keys[site] = key if held >= min_samples else np.inf

@@ -13,7 +13,8 @@ from algorithms.compute.kernel import kernel
 from algorithms.density.cores import core_keys
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.metrics import key_of, lengths
-from algorithms.geometry.neighbors import NOBODY, REACH, Neighbors, nearest_allowed, nearest_neighbors, weigh_tree
+from algorithms.geometry.neighbors import Neighbors, nearest_allowed, nearest_neighbors
+from algorithms.geometry.search import NOBODY, REACH, weigh_tree
 from algorithms.geometry.sites import find_sites
 from algorithms.geometry.tree import Tree
 from algorithms.geometry.union_find import number_sets, singletons, unite

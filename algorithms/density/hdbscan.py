@@ -13,7 +13,8 @@ from algorithms.compute.kernel import kernel
 from algorithms.density.cores import core_keys
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.metrics import lengths
-from algorithms.geometry.neighbors import REACH, nearest_neighbors, weigh_tree
+from algorithms.geometry.neighbors import keys_at_rank, nearest_neighbors
+from algorithms.geometry.search import REACH, weigh_tree
 from algorithms.geometry.sites import find_sites
 from algorithms.geometry.spanning_tree import spanning_tree
 from algorithms.geometry.union_find import singletons
@@ -38,8 +39,11 @@ def build(problem: Problem, params: HdbscanParams) -> Hierarchy:
     tree, rows = sites.tree, singletons(len(sites.of_point))
     min_samples, copies = min(params.min_samples, len(rows)), cluster_sizes(sites.of_point, len(tree.points))
     with progress.step(0.15, 0.35):
-        listed = nearest_neighbors(tree, min_samples - 1, named=0 if len(copies) == len(rows) else None)
-    weighting = weigh_tree(tree, REACH, core_keys(listed, copies, min_samples))
+        if len(copies) == len(rows):
+            cores = keys_at_rank(tree, min_samples - 1)
+        else:
+            cores = core_keys(nearest_neighbors(tree, min_samples - 1), copies, min_samples)
+    weighting = weigh_tree(tree, REACH, cores)
     with progress.step(0.35, 0.6):
         listed = nearest_neighbors(tree, 8, weighting=weighting)
     with progress.step(0.6, 1):

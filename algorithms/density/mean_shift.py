@@ -24,7 +24,7 @@ from algorithms.geometry.metrics import (
     squared_distances,
 )
 from algorithms.geometry.nearest_center import make_tiles, nearest_centers
-from algorithms.geometry.neighbors import nearest_neighbors
+from algorithms.geometry.neighbors import keys_at_rank
 from algorithms.geometry.ranges import Ranges, leaves_within, new_ranges
 from algorithms.geometry.tree import Tree, build_tree
 from algorithms.problem import Clustering, Problem
@@ -74,8 +74,8 @@ def build(problem: Problem, params: MeanShiftParams) -> Clustering:
 def _default_bandwidth(problem: Problem, points: Floats) -> float:
     """A row counts as its own first neighbour."""
     sample = points[problem.random().permutation(len(points))[:_SAMPLE_SIZE]]
-    keys = nearest_neighbors(build_tree(Space(sample)), max(1, int(0.3 * len(sample)) - 1), named=0).keys
-    typical = mean_and_deviation(lengths(Metric(), keys[:, -1]))[0] if keys.size else 0
+    keys = keys_at_rank(build_tree(Space(sample)), max(1, int(0.3 * len(sample)) - 1))
+    typical, _ = mean_and_deviation(lengths(Metric(), keys))
     return typical or float(points.max()) / 100 or 1.0
 
 

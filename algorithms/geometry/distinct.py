@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.gather import rows_of
-from algorithms.compute.kernel import helper, kernel
+from algorithms.arrays import Flags, Floats, Ints, Longs
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import MATRIX, Space
 from algorithms.specs.errors import InvalidInput, counted
+
+_CHUNK = 1 << 16
 
 
 class Distinct(NamedTuple):
@@ -27,14 +28,18 @@ def distinct_points(space: Space) -> Distinct:
 
 
 def distinct_rows(points: Floats) -> Distinct:
-    order = np.argsort(points[:, 0]).astype(np.int32)
-    ordered = rows_of(points, order)
-    places = np.arange(len(points), dtype=np.int32)
-    spare = np.empty_like(places)
-    map_chunks(_sort_ties, len(points), 1 << 16, ordered, places, spare)
-    of_row = np.empty_like(places)
-    count = _number_runs(ordered, places, order, spare, of_row)
-    return Distinct(spare[:count], of_row)
+    """Sorts a word for each row: its first coordinate, coarsely, above its number. That is five times as fast as an
+    argsort, and leaves few rows to compare in full."""
+    count, shift = len(points), len(points).bit_length()
+    low, high = np.array(map_chunks(_first_span, count, _CHUNK, points, quietly=True)).T
+    scale = 2.0 ** (61 - shift) / max(high.max() - low.min(), 1e-250)
+    words = np.empty(count, np.int64)
+    map_chunks(_make_words, count, _CHUNK, points, low.min(), scale, shift, words, quietly=True)
+    words.sort()
+    order, spare, of_row = (np.empty(count, np.int32) for _ in range(3))
+    is_new = np.ones(count, np.bool_)
+    map_chunks(_sort_ties, count, _CHUNK, points, words, shift, order, spare, is_new)
+    return Distinct(spare[: _number_runs(order, is_new, spare, of_row)], of_row)
 
 
 def require_distinct(points: Floats, k: int) -> None:
@@ -55,7 +60,7 @@ def draw_sample(space: Space, size: int, k: int, random: np.random.Generator, in
     return np.unique(drawn).astype(np.int32)
 
 
-@helper
+@inlined
 def _precedes(points: Floats, one: int, other: int) -> bool:
     for feature in range(points.shape[1]):
         if points[one, feature] != points[other, feature]:
@@ -64,21 +69,39 @@ def _precedes(points: Floats, one: int, other: int) -> bool:
 
 
 @kernel
-def _sort_ties(start: int, stop: int, points: Floats, places: Ints, spare: Ints) -> None:
-    """Sorts each run of equal first coordinates that begins in this chunk."""
+def _first_span(start: int, stop: int, points: Floats) -> tuple[float, float]:
+    low = high = points[start, 0]
+    for value in points[start:stop, 0]:
+        low, high = value if value < low else low, value if value > high else high
+    return low, high
+
+
+@kernel
+def _make_words(start: int, stop: int, points: Floats, low: float, scale: float, shift: int, words: Longs) -> None:
+    for row in range(np.uint64(start), np.uint64(stop)):
+        words[row] = int((points[row, 0] - low) * scale) << shift | np.int64(row)
+
+
+@kernel
+def _sort_ties(
+    start: int, stop: int, points: Floats, words: Longs, shift: int, order: Ints, spare: Ints, is_new: Flags
+) -> None:
+    """Sorts each run of equal coarse coordinates that begins in this chunk. Copies stay in the order of their rows."""
     for first in range(start, stop):
-        if first == 0 or points[first - 1, 0] != points[first, 0]:
-            end = first + 1
-            while end < len(points) and points[end, 0] == points[first, 0]:
+        if first == 0 or words[first - 1] >> shift != words[first] >> shift:
+            end, width = first, 1
+            while end < len(words) and words[end] >> shift == words[first] >> shift:
+                order[end] = words[end] & (1 << shift) - 1
                 end += 1
-            width = 1
             while width < end - first:
                 for left in range(first, end - width, 2 * width):
-                    _merge(points, places, spare, left, left + width, min(left + 2 * width, end))
+                    _merge(points, order, spare, left, left + width, min(left + 2 * width, end))
                 width *= 2
+            for place in range(first + 1, end):
+                is_new[place] = _precedes(points, order[place - 1], order[place])
 
 
-@helper
+@inlined
 def _merge(points: Floats, places: Ints, spare: Ints, start: int, middle: int, stop: int) -> None:
     if not _precedes(points, places[middle], places[middle - 1]):
         return
@@ -96,13 +119,11 @@ def _merge(points: Floats, places: Ints, spare: Ints, start: int, middle: int, s
 
 
 @kernel
-def _number_runs(points: Floats, places: Ints, rows: Ints, first_rows: Ints, of_row: Ints) -> int:
+def _number_runs(order: Ints, is_new: Flags, first_rows: Ints, of_row: Ints) -> int:
     count = 0
-    for index in range(len(places)):
-        row = rows[places[index]]
-        if index == 0 or _precedes(points, places[index - 1], places[index]):
-            first_rows[count] = row
+    for place in range(len(order)):
+        if is_new[place]:
+            first_rows[count] = order[place]
             count += 1
-        first_rows[count - 1] = min(first_rows[count - 1], row)
-        of_row[row] = count - 1
+        of_row[order[place]] = count - 1
     return count

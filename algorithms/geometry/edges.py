@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats, Ints
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 
 
@@ -40,7 +40,7 @@ def joined(parts: Sequence[Edges]) -> Edges:
     return Edges(np.concatenate([part.ends for part in parts]), np.concatenate([part.keys for part in parts]))
 
 
-@helper
+@inlined
 def add_edge(edges: Edges, count: int, one: int, other: int, key: float) -> int:
     if count < len(edges.keys):
         edges.ends[count, 0], edges.ends[count, 1], edges.keys[count] = one, other, key

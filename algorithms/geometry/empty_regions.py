@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats, Ints
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, bits, lane, larger, load, lowest_bit, root, select, spread, store
 from algorithms.geometry.edges import Edges, add_edge, collect_edges
 from algorithms.geometry.metrics import (
@@ -25,9 +25,11 @@ from algorithms.geometry.metrics import (
     new_packet,
     put_in_packet,
 )
-from algorithms.geometry.neighbors import Neighbors, chunk_size
+from algorithms.geometry.neighbors import Neighbors
+from algorithms.geometry.search import chunk_size
 from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
 
+LISTED = 10  # neighbours to start a pool with
 _ROUNDING = 1e-12  # a box is ruled out only by more than any key in it could be off
 _ALL_LANES = (1 << PACKET) - 1
 
@@ -143,14 +145,14 @@ def _find_edges(
     return _settle(tree, doubts, doubted, gabriel, edges, found) if doubted else found
 
 
-@helper
+@inlined
 def _join_pool(pool: _Pool, tree: Tree, slot: int, position: int, key: float) -> None:
     pool.positions[slot], pool.keys[slot] = position, key
     if slot < PACKET and not is_leaf(tree, ROOT):
         put_in_packet(pool.packet, slot, tree.points, position)
 
 
-@helper
+@inlined
 def _start_pool(pool: _Pool, tree: Tree, neighbors: Neighbors, point: int) -> None:
     put_in_packet(pool.point, 0, tree.points, point)
     for slot in range(PACKET):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats
+from algorithms.arrays import Floats, aligned
 from algorithms.compute.gather import rows_of
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, larger, load, root, select, spread, store
 from algorithms.compute.threads import map_chunks
 
@@ -42,12 +42,12 @@ class Space(NamedTuple):
 
 
 def new_packet(points: Floats) -> Floats:
-    return np.zeros((points.shape[1], PACKET))
+    return aligned((points.shape[1], PACKET), fill=0)
 
 
 def as_packets(points: Floats) -> Floats:
     """All the points, a packet at a time. The last point fills any lanes left over."""
-    packets = np.empty((-(-len(points) // PACKET), points.shape[1], PACKET))
+    packets = aligned((-(-len(points) // PACKET), points.shape[1], PACKET))
     map_chunks(_fill_packets, len(packets), 1 << 12, points, packets)
     return packets
 
@@ -58,13 +58,13 @@ def _fill_packets(first: int, stop: int, points: Floats, packets: Floats) -> Non
         fill_packet(packets[packet], points, packet * PACKET, len(points))
 
 
-@helper
+@inlined
 def put_in_packet(packet: Floats, position: int, points: Floats, row: int) -> None:
     for feature in range(points.shape[1]):
         packet[feature, position] = points[row, feature]
 
 
-@helper
+@inlined
 def fill_packet(packet: Floats, points: Floats, first: int, stop: int) -> None:
     """Packs the rows from `first` on, repeating the last one before `stop` in any lanes left over."""
     for position in range(PACKET):
@@ -177,8 +177,8 @@ def _convert(start: int, stop: int, metric: Metric, keys: Floats, converted: Flo
         converted[index] = length(metric, keys[index])
 
 
-def lengths(metric: Metric, keys: Floats) -> Floats:
-    converted = np.empty(len(keys))
+def lengths(metric: Metric, keys: Floats, in_place: bool = False) -> Floats:
+    converted = keys if in_place else np.empty(len(keys))
     map_chunks(_convert, len(keys), 1 << 17, metric, np.ascontiguousarray(keys), converted)
     return converted
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from algorithms.arrays import Floats, Ints, Singles
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.arrays import Floats, Ints, Singles, aligned
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, bits, lane, larger, load, multiply_add, select, smaller, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import PACKET, fill_packet, squared_distances
@@ -51,7 +51,7 @@ def make_tiles(points: Floats) -> Tiles:
     origin = glimpse[len(glimpse) // 2].copy()
     size = padded((1 << 18) // features + 1)
     reach = max(map_chunks(_reach, count, size, points, origin))
-    screened = np.empty((padded(count) // TILE, features, TILE), np.float32)
+    screened = aligned((padded(count) // TILE, features, TILE), np.float32)
     tiles = Tiles(points, origin, math.ldexp(1, -math.frexp(reach)[1]), screened, np.empty(padded(count), np.float32))
     map_chunks(_fill_tiles, padded(count), size, tiles)
     return tiles
@@ -61,7 +61,7 @@ def make_centers(exact: Floats) -> Centers:
     """Room for the centres' other forms, which `refresh` fills."""
     count, features = exact.shape
     rounded = -(-count // _GROUP) * _GROUP
-    packets = np.empty((-(-count // PACKET), features, PACKET))
+    packets = aligned((-(-count // PACKET), features, PACKET))
     return Centers(exact, packets, np.zeros((rounded, features), np.float32), np.full(rounded, np.inf, np.float32))
 
 
@@ -133,7 +133,7 @@ def _screen(tile: Singles, centers: Centers) -> tuple[Vector, Vector, Vector]:
     return best, second, winner
 
 
-@helper
+@inlined
 def _rank(score: Vector, center: Vector, best: Vector, second: Vector, winner: Vector) -> tuple[Vector, Vector, Vector]:
     return smaller(score, best), smaller(larger(score, best), second), select(score < best, center, winner)
 

@@ -12,7 +12,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.gather import rows_of
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.distinct import distinct_rows
 from algorithms.geometry.metrics import Space
@@ -167,7 +167,7 @@ def _candidate(
     return edge, rises
 
 
-@helper
+@inlined
 def _extreme(halves: np.ndarray, points: Floats, edge: int, axis: int, greatest: bool) -> int:
     """The anticlockwise hull edge out of the first or the last vertex along an axis."""
     while _precedes(points, halves[edge, _ORIGIN], _target(halves, edge), axis) == greatest:
@@ -177,24 +177,24 @@ def _extreme(halves: np.ndarray, points: Floats, edge: int, axis: int, greatest:
     return edge
 
 
-@helper
+@inlined
 def _precedes(points: Floats, one: int, other: int, axis: int) -> bool:
     if points[one, axis] != points[other, axis]:
         return bool(points[one, axis] < points[other, axis])
     return bool(points[one, 1 - axis] < points[other, 1 - axis])
 
 
-@helper
+@inlined
 def _twin(half: int) -> int:
     return np.uint32(half ^ 1)  # type: ignore[return-value]
 
 
-@helper
+@inlined
 def _target(halves: np.ndarray, half: int) -> int:
     return halves[_twin(half), _ORIGIN]  # type: ignore[no-any-return]
 
 
-@helper
+@inlined
 def _lone_edge(halves: np.ndarray, part: np.ndarray, origin: int, target: int) -> int:
     edge: int = part[_FIRST_FREE]
     twin = _twin(edge)
@@ -204,14 +204,14 @@ def _lone_edge(halves: np.ndarray, part: np.ndarray, origin: int, target: int) -
     return edge
 
 
-@helper
+@inlined
 def _attach(halves: np.ndarray, half: int, after: int) -> None:
     following = halves[after, _ANTICLOCKWISE]
     halves[half, _CLOCKWISE], halves[half, _ANTICLOCKWISE] = after, following
     halves[after, _ANTICLOCKWISE] = halves[following, _CLOCKWISE] = half
 
 
-@helper
+@inlined
 def _connect(halves: np.ndarray, part: np.ndarray, arriving: int, leaving: int) -> int:
     """A new edge from one edge's target to another's origin, across the face on their left."""
     edge = _lone_edge(halves, part, _target(halves, arriving), halves[leaving, _ORIGIN])
@@ -220,7 +220,7 @@ def _connect(halves: np.ndarray, part: np.ndarray, arriving: int, leaving: int) 
     return edge
 
 
-@helper
+@inlined
 def _remove(halves: np.ndarray, part: np.ndarray, edge: int) -> None:
     for half in (edge, _twin(edge)):
         before, after = halves[half, _CLOCKWISE], halves[half, _ANTICLOCKWISE]

@@ -11,27 +11,28 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import PACKET
-from algorithms.geometry.neighbors import (
+from algorithms.geometry.neighbors import Neighbors
+from algorithms.geometry.search import (
     NOBODY,
     UNWEIGHTED,
-    Neighbors,
-    Search,
+    Searcher,
     Tags,
     Weighting,
     ask,
     chunk_size,
     found_position,
-    new_search,
     search_packet,
+    searchers,
     tag_tree,
 )
 from algorithms.geometry.tree import Tree
 from algorithms.geometry.union_find import number_sets, singletons, unite
 
+LISTED = 5  # neighbours to start from: more cost as much to find as they save
 _REMEMBERED = 64  # components whose best key a chunk remembers
 
 
@@ -50,12 +51,6 @@ class _Best(NamedTuple):
     keys: Floats
 
 
-class _Scratch(NamedTuple):
-    search: Search
-    queries: Ints
-    seen: _Best  # a small hash table from component to the best key in this chunk
-
-
 def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEIGHTED) -> Edges:
     """The neighbours must have been found under the same weighting."""
     count = remaining = len(tree.points)
@@ -64,9 +59,11 @@ def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEI
     size = chunk_size(tree)
     rounds = max(1.0, math.log(count, 3))
 
-    def scratch() -> _Scratch:
-        seen = _Best(np.empty(_REMEMBERED, np.int32), np.empty(_REMEMBERED))
-        return _Scratch(new_search(tree, 1, 1), np.empty(PACKET, np.int32), seen)
+    new_searcher = searchers(tree, 1, 1)
+
+    def scratch() -> tuple[Searcher, _Best]:
+        """With a small hash table from component to the best key in this chunk."""
+        return new_searcher(), _Best(np.empty(_REMEMBERED, np.int32), np.empty(_REMEMBERED))
 
     while remaining > 1:
         done = 1 - math.log(remaining, count)
@@ -102,7 +99,7 @@ def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits
         exits.keys[point] = max(exits.keys[point], neighbors.keys[point, place])
 
 
-@helper
+@inlined
 def _ends_in_order(tree: Tree, exits: _Exits, point: int) -> np.int64:
     one, other = np.int64(tree.order[point]), np.int64(tree.order[exits.targets[point]])
     return min(one, other) << 32 | max(one, other)
@@ -119,7 +116,7 @@ def _keep_best(tree: Tree, exits: _Exits, best: _Best) -> None:
             best.sources[component], best.keys[component] = point, key
 
 
-@helper
+@inlined
 def _reach(best: _Best, seen: _Best, component: int) -> float:
     slot = component % _REMEMBERED
     return float(seen.keys[slot] if seen.sources[slot] == component else best.keys[component])
@@ -127,10 +124,18 @@ def _reach(best: _Best, seen: _Best, component: int) -> float:
 
 @kernel
 def _exits_from_tree(
-    start: int, stop: int, tree: Tree, tags: Tags, weighting: Weighting, exits: _Exits, best: _Best, own: _Scratch
+    start: int,
+    stop: int,
+    tree: Tree,
+    tags: Tags,
+    weighting: Weighting,
+    exits: _Exits,
+    best: _Best,
+    own: tuple[Searcher, _Best],
 ) -> int:
     """Searches for the points that might beat their component's best, and gives the number of exits found."""
-    search, queries, seen = own
+    (search, screen), seen = own
+    queries = search.queries
     seen.sources[:] = NOBODY
     found, point = 0, start
     while point < stop:
@@ -146,7 +151,7 @@ def _exits_from_tree(
             query = queries[min(lane, asked - 1)]
             component = exits.components[query]
             ask(search, lane, tree, weighting, query, component, component, _reach(best, seen, component))
-        search_packet(tree, tags, weighting, search)
+        search_packet(tree, tags, weighting, search, screen)
         for lane in range(asked):
             query, key = queries[lane], search.keys[0, lane]
             exits.targets[query], exits.keys[query] = found_position(search, 0, lane), key

@@ -11,7 +11,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.gather import rows_of
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import JACCARD, MATRIX, PACKET, Metric, Space
 
@@ -34,7 +34,7 @@ class Tree(NamedTuple):
 
 def leaf_size(space: Space) -> int:
     features = space.points.shape[1]
-    return PACKET if features <= 12 else 4 * PACKET
+    return PACKET if features <= 5 else 4 * PACKET if features <= 12 else 8 * PACKET
 
 
 def build_tree(space: Space, least_leaf: int = PACKET) -> Tree:
@@ -62,12 +62,12 @@ def build_tree(space: Space, least_leaf: int = PACKET) -> Tree:
     return tree
 
 
-@helper
+@inlined
 def is_leaf(tree: Tree, node: int) -> bool:
     return 2 * node >= len(tree.starts)
 
 
-@helper
+@inlined
 def push_children(tree: Tree, node: int, packet: Floats, stack: Ints, height: int) -> int:
     """Stacks a node's children so that the one nearer the packet's first point comes off first."""
     axis = tree.axes[node]
@@ -116,7 +116,7 @@ def _widest_axis(tree: Tree, node: int) -> int:
     return widest
 
 
-@helper
+@inlined
 def select_smallest(values: Floats, order: Ints, start: int, stop: int, middle: int) -> None:
     """Quickselect: moves the smallest values in front of `middle`."""
     draw = start + 1
@@ -135,7 +135,7 @@ def select_smallest(values: Floats, order: Ints, start: int, stop: int, middle: 
             stop = split
 
 
-@helper
+@inlined
 def _partition(values: Floats, order: Ints, start: int, stop: int, pivot: float, or_equal: bool) -> int:
     """Lomuto's scheme, swapping every time: a branch here would be mispredicted half the time."""
     split = np.uint64(start)

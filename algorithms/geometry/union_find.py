@@ -3,22 +3,23 @@
 import numpy as np
 
 from algorithms.arrays import Flags, Ints
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import inlined, kernel
 
 
 def singletons(count: int) -> Ints:
     return np.arange(count, dtype=np.int32)
 
 
-@helper
+@inlined
 def find(parents: Ints, member: int) -> int:
-    while parents[member] != member:
-        parents[member] = parents[parents[member]]
-        member = parents[member]
-    return member
+    at = np.uint32(member)  # unsigned, so that indexing need not look for negative places
+    while np.uint32(parents[at]) != at:
+        parents[at] = parents[np.uint32(parents[at])]
+        at = np.uint32(parents[at])
+    return np.int64(at)  # type: ignore[return-value]
 
 
-@helper
+@inlined
 def unite(parents: Ints, one: int, other: int) -> bool:
     """Joins two members' sets, and says whether they were apart."""
     one, other = find(parents, one), find(parents, other)
@@ -42,8 +43,9 @@ def number_sets(parents: Ints) -> int:
 @kernel
 def unite_kept(parents: Ints, edges: Ints, kept: Flags) -> None:
     for edge in range(len(edges)):
-        if kept[edge]:
-            unite(parents, edges[edge, 0], edges[edge, 1])
+        one, other = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1])
+        if kept[edge] & (parents[one] != parents[other]):
+            unite(parents, one, other)  # type: ignore[arg-type]
 
 
 def components(count: int, edges: Ints, kept: Flags) -> Ints:

@@ -7,13 +7,22 @@ from algorithms.compute.arithmetic import SLACK, mean_and_deviation
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import lengths as to_lengths
-from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
+from algorithms.geometry.neighbors import Neighbors, keys_at_rank, nearest_neighbors
 from algorithms.geometry.tree import Tree
 from algorithms.graph.zahn import zahn_kept
 from algorithms.specs.graph import GraphParams
 
 _DEFAULT_FACTORS = {"zahn": 3.0, "urquhart": 4.0, "local": 0.6, "length": 0.0}
 _CHUNK = 1 << 17
+
+
+def neighbors_for_cuts(tree: Tree, count: int = 2) -> Neighbors:
+    """All that the cuts need at their defaults, with the longer lists that a graph's builder may start from."""
+    return nearest_neighbors(tree, count, [_usual_rank(tree) // 3 + 1, _usual_rank(tree)])
+
+
+def _usual_rank(tree: Tree) -> int:
+    return min(GraphParams().neighbors, len(tree.points) - 1)
 
 
 def kept_edges(tree: Tree, listed: Neighbors, ends: Ints, lengths: Floats, params: GraphParams) -> tuple[Flags, float]:
@@ -43,16 +52,15 @@ def kept_edges(tree: Tree, listed: Neighbors, ends: Ints, lengths: Floats, param
 def _scales(tree: Tree, listed: Neighbors, rank: int) -> Floats:
     """Each point's distance to its neighbour of this rank."""
     rank = min(rank, len(tree.points) - 1)
-    if rank > listed.keys.shape[1]:
-        listed = nearest_neighbors(tree, rank, named=0)
-    return to_lengths(tree.metric, listed.keys[:, rank - 1])
+    if rank <= listed.keys.shape[1]:
+        return to_lengths(tree.metric, listed.keys[:, rank - 1])
+    return to_lengths(tree.metric, listed.at_ranks[1] if rank == _usual_rank(tree) else keys_at_rank(tree, rank))
 
 
 def _concentration(tree: Tree, listed: Neighbors) -> float:
     """The median distance to the 7th neighbour over that to the 20th: 0.6 in the plane, and nearer 1 as dimensions
     are added and all neighbours become equally far. A smaller factor would cut most edges there."""
-    keys = listed.keys[:: len(listed.keys) // 2000 + 1]
-    near, far = (to_lengths(tree.metric, keys[:, place]) for place in (keys.shape[1] // 3, -1))
+    near, far = (to_lengths(tree.metric, keys[:: len(keys) // 2000 + 1]) for keys in listed.at_ranks)
     return round(float(np.median(near / np.maximum(far, 1e-300))), 2)
 
 

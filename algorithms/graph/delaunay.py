@@ -3,6 +3,7 @@
 import numpy as np
 
 from algorithms.arrays import Flags, Floats, Ints
+from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
 from algorithms.compute.meter import add_estimated_flops
 from algorithms.compute.threads import map_chunks
@@ -12,9 +13,10 @@ from algorithms.geometry.empty_regions import empty_region_graph
 from algorithms.geometry.metrics import Space
 from algorithms.geometry.neighbors import Neighbors
 from algorithms.geometry.planar_delaunay import planar_delaunay
-from algorithms.geometry.sites import distinct_sites
+from algorithms.geometry.sites import distinct_sites, find_sites
 from algorithms.geometry.tree import Tree
-from algorithms.graph.proximity import Graph, build_graph, cut
+from algorithms.graph.cuts import neighbors_for_cuts
+from algorithms.graph.proximity import Graph, cut, graph_of
 from algorithms.problem import Problem
 from algorithms.specs.algorithm import Shape
 from algorithms.specs.errors import InvalidInput
@@ -28,10 +30,17 @@ _QHULL_RESOLUTION = 1e10
 
 
 def build(problem: Problem, _: GraphParams) -> Graph:
-    return build_graph(problem, _delaunay_edges)
+    with progress.step(0, 0.15):
+        sites = find_sites(problem.space)
+    with progress.step(0.15, 0.7):  # first, so that the mesh is gone before the lists come
+        ends, rank, doubtful = _triangulate(sites.tree)
+    with progress.step(0.7, 1):
+        neighbors = neighbors_for_cuts(sites.tree)
+        return graph_of(sites, neighbors, _measured(sites.tree, neighbors, ends, rank, doubtful))
 
 
-def _delaunay_edges(tree: Tree, neighbors: Neighbors) -> Edges:
+def _triangulate(tree: Tree) -> tuple[np.ndarray, int, bool]:
+    """The edges, the dimension of the points' hull, and whether any point was left out."""
     count, features = tree.points.shape
     # If a sample fills the plane, so does the whole.
     planar = features == 2 and hull_coordinates(tree.points[:: count // 500 + 1].copy()).shape[1] == 2
@@ -51,10 +60,13 @@ def _delaunay_edges(tree: Tree, neighbors: Neighbors) -> Edges:
         doubtful = len(projected.first_points) < count
     else:
         ends, doubtful = _qhull_edges(tree.points if rank == features else flat)
+    return ends, rank, doubtful
 
+
+def _measured(tree: Tree, neighbors: Neighbors, ends: np.ndarray, rank: int, doubtful: bool) -> Edges:
     edges = Edges(np.ascontiguousarray(ends, np.int32), np.empty(len(ends)))
     map_chunks(_measure, len(ends), 1 << 17, tree.points, edges)
-    if count < 3:
+    if len(tree.points) < 3:
         return edges
     shaky = neighbors.keys[:, 0] < edges.keys.max() / (_QHULL_RESOLUTION if rank > 2 else _KEY_RESOLUTION)
     shaky |= doubtful or (rank > 2 and bool(shaky.any()))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from algorithms.geometry.empty_regions import empty_region_graph
+from algorithms.geometry.empty_regions import LISTED, empty_region_graph
 from algorithms.graph.proximity import Graph, build_graph, cut
 from algorithms.problem import Problem
 from algorithms.specs.graph import GraphParams
@@ -11,4 +11,4 @@ __all__ = ["build", "cut"]
 
 
 def build(problem: Problem, _: GraphParams) -> Graph:
-    return build_graph(problem, partial(empty_region_graph, gabriel=True))
+    return build_graph(problem, partial(empty_region_graph, gabriel=True), LISTED)

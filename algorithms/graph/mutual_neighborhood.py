@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import bits, lane, load, lowest_bit
 from algorithms.geometry.edges import Edges, add_edge, collect_edges
 from algorithms.geometry.metrics import PACKET, fill_packet, keys_to_point
-from algorithms.geometry.neighbors import Neighbors, chunk_size, nearest_neighbors
+from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
 from algorithms.geometry.ranges import Ranges, leaves_within, new_ranges
+from algorithms.geometry.search import chunk_size
 from algorithms.geometry.sites import Sites, find_sites
 from algorithms.geometry.tree import Tree
 from algorithms.graph.proximity import clustering_of
@@ -30,7 +31,7 @@ def build(problem: Problem, params: MutualNeighborhoodParams) -> MutualPairs:
     tree = sites.tree
     k = min(params.neighbors, len(tree.points) - 1)
     with progress.step(0.2, 0.7):
-        listed = nearest_neighbors(tree, k + 1)  # the extra one shows whether a tie runs past the list
+        listed = nearest_neighbors(tree, k, [k + 1])  # the extra key shows whether a tie runs past the list
     with progress.step(0.7, 1):
         pairs = collect_edges(
             _pairs, len(tree.points), chunk_size(tree), k + 4, tree, listed, k, scratch=lambda: new_ranges(tree)
@@ -43,7 +44,7 @@ def cut(pairs: MutualPairs, params: MutualNeighborhoodParams) -> Clustering:
     return clustering_of(pairs.sites, pairs.ends, pairs.values <= threshold, threshold, values=pairs.values)
 
 
-@helper
+@inlined
 def _rank(listed: Neighbors, k: int, point: int, key: float) -> int:
     closer = 0
     for place in range(k):
@@ -59,7 +60,7 @@ def _pairs(start: int, stop: int, pairs: Edges, tree: Tree, listed: Neighbors, k
         reaches[:] = -1.0
         for point in range(first, min(first + PACKET, stop)):
             last_key = listed.keys[point, k - 1]
-            if listed.keys.shape[1] > k and listed.keys[point, k] == last_key:
+            if listed.at_ranks[0, point] == last_key:
                 reaches[point - first] = last_key
                 continue
             for place in range(k):
@@ -83,7 +84,7 @@ def _pairs(start: int, stop: int, pairs: Edges, tree: Tree, listed: Neighbors, k
     return found
 
 
-@helper
+@inlined
 def _add_if_mutual(pairs: Edges, found: int, listed: Neighbors, k: int, point: int, other: int, key: float) -> int:
     if point < other and key <= listed.keys[other, k - 1]:
         return add_edge(pairs, found, point, other, _rank(listed, k, point, key) + _rank(listed, k, other, key))

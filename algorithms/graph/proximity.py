@@ -10,16 +10,13 @@ from algorithms.compute import progress
 from algorithms.compute.gather import looked_up
 from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import lengths
-from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
+from algorithms.geometry.neighbors import Neighbors
 from algorithms.geometry.sites import Sites, find_sites
 from algorithms.geometry.tree import Tree
 from algorithms.geometry.union_find import components
-from algorithms.graph.cuts import kept_edges
+from algorithms.graph.cuts import kept_edges, neighbors_for_cuts
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.graph import GraphParams
-
-_NAMED_NEIGHBORS = 10  # the builders start from these
-_MEASURED_NEIGHBORS = GraphParams().neighbors
 
 
 class Graph(NamedTuple):
@@ -30,14 +27,17 @@ class Graph(NamedTuple):
     model: dict[str, Any]
 
 
-def build_graph(problem: Problem, find_edges: Callable[[Tree, Neighbors], Edges]) -> Graph:
+def build_graph(problem: Problem, find_edges: Callable[[Tree, Neighbors], Edges], listed: int) -> Graph:
     with progress.step(0, 0.15):
         sites = find_sites(problem.space)
     with progress.step(0.15, 0.5):
-        neighbors = nearest_neighbors(sites.tree, _MEASURED_NEIGHBORS, _NAMED_NEIGHBORS)
+        neighbors = neighbors_for_cuts(sites.tree, listed)
     with progress.step(0.5, 1):
-        edges = find_edges(sites.tree, neighbors)
-    return Graph(sites, neighbors, edges.ends, lengths(sites.tree.metric, edges.keys), {})
+        return graph_of(sites, neighbors, find_edges(sites.tree, neighbors))
+
+
+def graph_of(sites: Sites, neighbors: Neighbors, edges: Edges) -> Graph:
+    return Graph(sites, neighbors, edges.ends, lengths(sites.tree.metric, edges.keys, in_place=True), {})
 
 
 def cut(graph: Graph, params: GraphParams) -> Clustering:

@@ -6,7 +6,7 @@ from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import MATRIX, Space, lengths
 from algorithms.geometry.neighbors import nearest_neighbors
 from algorithms.geometry.sites import Sites, find_sites
-from algorithms.geometry.spanning_tree import spanning_tree
+from algorithms.geometry.spanning_tree import LISTED, spanning_tree
 from algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over, shortest_first
 from algorithms.hierarchical.lance_williams import lance_williams
 from algorithms.hierarchical.representatives import by_representatives
@@ -35,6 +35,6 @@ def single_links(space: Space) -> tuple[Sites, Edges]:
     with progress.step(0, 0.2):
         sites = find_sites(space)
     with progress.step(0.2, 0.5):
-        neighbors = nearest_neighbors(sites.tree, 10)
+        neighbors = nearest_neighbors(sites.tree, LISTED)
     with progress.step(0.5, 1):
         return sites, shortest_first(sites, spanning_tree(sites.tree, neighbors))

@@ -9,7 +9,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import SLACK, first_place, total
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import lane, lane_min, select, smaller, spread
 from algorithms.geometry.centers import cluster_means, squared_errors
 from algorithms.geometry.decimals import on_integers
@@ -154,7 +154,7 @@ def _split_upwards(tree: _Tree, path: Ints, branching: int, poles: Floats) -> No
         tree.widths[parent] += 1
 
 
-@helper
+@inlined
 def _new_node(tree: _Tree) -> int:
     tree.state[_NODES] += 1
     return int(tree.state[_NODES] - 1)

@@ -12,7 +12,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import place_of_least
-from algorithms.compute.kernel import helper
+from algorithms.compute.kernel import inlined
 from algorithms.geometry.metrics import PACKET, Space
 from algorithms.geometry.neighbors import nearest_neighbors
 from algorithms.geometry.tree import build_tree
@@ -60,19 +60,19 @@ def run_merges(merges: int, merge_some: Callable[..., int], *arguments: Any) -> 
     return merges
 
 
-@helper
+@inlined
 def front(merging: Merging) -> tuple[int, bool]:
     """The cluster with the least key, and whether that key is still true."""
     cluster = place_of_least(merging.keys)
     return cluster, merging.looked_at[cluster] >= merging.changed_at[merging.nearest[cluster]]
 
 
-@helper
+@inlined
 def note_nearest(merging: Merging, cluster: int, nearest: int, key: float, merges: int) -> None:
     merging.keys[cluster], merging.nearest[cluster], merging.looked_at[cluster] = key, nearest, merges
 
 
-@helper
+@inlined
 def record_merge(merging: Merging, cluster: int, merge: int) -> tuple[int, int]:
     """Merges a cluster with its nearest, and gives the one that stays and the one that goes. Sizes are not updated."""
     stays, goes = min(cluster, merging.nearest[cluster]), max(cluster, merging.nearest[cluster])

@@ -7,6 +7,7 @@ import numpy as np
 
 from algorithms.arrays import Flags, Floats, Ints, Longs
 from algorithms.compute import progress
+from algorithms.compute.arithmetic import first_reaching
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.decimals import on_integers
@@ -71,7 +72,7 @@ def _split_all(space: Space, bounds: Longs) -> _Level:
 @kernel
 def _survey(first: int, last: int, level: _Level, distances: Floats) -> None:
     for point in range(first, last):
-        cluster = np.searchsorted(level.bounds, point + 1) - 1
+        cluster = first_reaching(level.bounds, point + 1) - 1
         start, stop = level.bounds[cluster], level.bounds[cluster + 1]
         lengths_from(level.space, level.packets, point, start, stop, distances)
         total = farthest = 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Ints, Longs
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import lengths
@@ -79,7 +79,7 @@ def _order_merges(
         sizes[min(one, other)] = merged
 
 
-@helper
+@inlined
 def _count(census: _Census, kinds: int, size: int, change: int) -> tuple[int, int]:
     """Adds or removes one cluster. Gives the number of kinds, and the sum of its differences from all the others."""
     sizes, counts = census

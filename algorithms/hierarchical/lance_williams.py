@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute.arithmetic import place_of_least
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.geometry.metrics import Space, as_packets, lengths, lengths_from
@@ -63,7 +63,7 @@ def lance_williams(space: Space, params: AgglomerativeParams) -> Hierarchy:
     rows = _Rows(
         space,
         as_packets(space.points),
-        np.empty((count, len(merging.keys))),
+        aligned((count, len(merging.keys))),
         slots,
         spare,
         current_to,

@@ -11,7 +11,7 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute.arithmetic import first_place
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import lane, lane_min, load, select, smaller, spread
 from algorithms.geometry.metrics import PACKET, Space, as_packets, squared_distances
 from algorithms.hierarchical.closest_pair import (
@@ -76,7 +76,7 @@ def _merge(
     return stop
 
 
-@helper
+@inlined
 def _clear_places(clusters: _Clusters, member: int) -> None:
     for _ in range(len(clusters.own)):
         if member != _END:

@@ -16,7 +16,8 @@ from algorithms.compute.kernel import kernel
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import Space, lengths
-from algorithms.geometry.neighbors import WARD, Neighbors, nearest_neighbors, weigh_tree
+from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
+from algorithms.geometry.search import WARD, weigh_tree
 from algorithms.geometry.sites import find_sites
 from algorithms.geometry.tree import build_tree
 from algorithms.geometry.union_find import singletons

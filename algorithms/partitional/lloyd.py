@@ -7,7 +7,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import total, two_sum
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import bits, load, lowest_bit
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import squared_errors
@@ -155,7 +155,7 @@ def _move_centers(tiles: Tiles, centers: Centers, ledger: _Ledger, only_if_full:
     return True
 
 
-@helper
+@inlined
 def _is_empty(ledger: _Ledger, cluster: int) -> bool:
     size = 0
     for chunk in range(len(ledger.sizes)):

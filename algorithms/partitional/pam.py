@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
@@ -34,7 +34,7 @@ def build(problem: Problem, params: PamParams) -> Clustering:
 def pam(space: Space, k: int, most_passes: int, start: Ints | None = None) -> tuple[Medoids, int, bool]:
     """The medoids, the passes begun, and whether a whole pass found no swap."""
     count, packets = len(space.points), -(-len(space.points) // PACKET)
-    matrix = np.empty((packets, count, PACKET))
+    matrix = aligned((packets, count, PACKET))
     together = max(1, (1 << 14) // count)
     with progress.step(0, 0.5):
         map_chunks(
@@ -42,7 +42,7 @@ def pam(space: Space, k: int, most_passes: int, start: Ints | None = None) -> tu
         )
 
     def costs_for(first: int, stop: int, standing: tuple[Ints, Floats, Floats]) -> Floats:
-        costs = np.empty((stop - first, k + 1, PACKET))
+        costs = aligned((stop - first, k + 1, PACKET))
         map_chunks(_price, stop - first, 4 * together, matrix[first:stop], standing, costs, quietly=True)
         return costs.transpose(0, 2, 1).reshape(-1, k + 1)[: count - first * PACKET]
 

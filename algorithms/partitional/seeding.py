@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute.arithmetic import first_reaching
 from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import lane, smaller, spread, store
@@ -38,7 +38,7 @@ def kmeans_plus_plus(points: Floats, weights: Floats, k: int, starts: int, rando
             new_packet(points),
             np.empty(count),
             np.empty(count),
-            np.empty((count, PACKET)),
+            aligned((count, PACKET)),
             np.empty(PACKET, np.int32),
         )
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Singles
+from algorithms.arrays import Floats, Ints, Singles, aligned
 from algorithms.compute.arithmetic import add_multiple
-from algorithms.compute.kernel import helper, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, lane, lane_sum, load, multiply_add, select, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import cluster_means
@@ -83,7 +83,7 @@ def run_pass(work: Callable[..., float], data: Data, k: int, order: int, *argume
         return work(first, stop, data, moments, *arguments, block), moments
 
     def new_block() -> Block:
-        return Block(np.empty((k, BLOCK, PACKET)), np.empty((features, BLOCK, PACKET)), np.empty((BLOCK, PACKET)))
+        return Block(aligned((k, BLOCK, PACKET)), aligned((features, BLOCK, PACKET)), aligned((BLOCK, PACKET)))
 
     blocks = max(len(data.packets) // (16 * BLOCK) + 1, (1 << 11) // (k * features * max(1, width)))
     (objective, total), *rest = map_chunks(work_on, len(data.packets), blocks * BLOCK, scratch=new_block)
@@ -93,7 +93,7 @@ def run_pass(work: Callable[..., float], data: Data, k: int, order: int, *argume
     return objective, total
 
 
-@helper
+@inlined
 def real_lanes(data: Data, packet: int) -> Vector:
     """1 for a point, and 0 for the padding after the last."""
     return select(load(_LANES, 0, PACKET) < data.rows - packet * PACKET, spread(1.0, PACKET), 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from algorithms.compute import progress
-from algorithms.compute.counting import flops_so_far
+from algorithms.compute.counting import CountingCompiler, flops_so_far
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import load, multiply_add, root, store
 from algorithms.compute.meter import add_estimated_flops, measure
@@ -57,6 +57,10 @@ def in_lanes(values):
 @numba.njit
 def hidden(count):
     return int(count * 1.5)
+
+
+def uncached(function):
+    return numba.njit(pipeline_class=CountingCompiler)(function)
 
 
 def flops_of(function, *arguments):
@@ -116,7 +120,7 @@ def test_code_from_the_disk_cache_still_counts():
 
 
 def test_the_meter_leaves_out_compiling():
-    fresh = inlined(lambda x: x * x + 1.0)
+    fresh = uncached(lambda x: x * x + 1.0)
     compiled_at_start = []
 
     def run():
@@ -129,7 +133,7 @@ def test_the_meter_leaves_out_compiling():
 
 
 def test_a_long_run_is_not_repeated_and_its_clock_stops_for_compiling():
-    fresh, spans = inlined(lambda x: x * x + 2.0), []
+    fresh, spans = uncached(lambda x: x * x + 2.0), []
 
     def run():
         started = time.perf_counter()

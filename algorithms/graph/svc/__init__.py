@@ -13,7 +13,7 @@ from algorithms.arrays import Flags, Floats, Ints
 from algorithms.compute import progress
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.metrics import Space
-from algorithms.geometry.neighbors import nearest_allowed, nearest_neighbors
+from algorithms.geometry.neighbors import keys_at_rank, nearest_allowed
 from algorithms.geometry.sites import Sites, find_sites
 from algorithms.geometry.tree import Tree, build_tree
 from algorithms.graph.svc.kernel_sum import add_values, kernel_sum
@@ -99,5 +99,5 @@ def _default_q(tree: Tree) -> float:
         return 1.0
     size, rank = min(count, 2000), max(math.sqrt(count), count / 100)
     sample = tree.points[np.argsort(tree.order)[np.sort(np.random.default_rng(0).permutation(count)[:size])]]
-    keys = nearest_neighbors(build_tree(Space(sample)), math.ceil(rank * size / count), named=0).keys
-    return 0.5 / max(float(np.median(keys[:, -1])), 1e-300)
+    keys = keys_at_rank(build_tree(Space(sample)), math.ceil(rank * size / count))
+    return 0.5 / max(float(np.median(keys)), 1e-300)

@@ -13,13 +13,13 @@ import numpy as np
 
 from algorithms.arrays import Flags, Floats, Ints, Longs
 from algorithms.compute import progress
-from algorithms.compute.kernel import helper, inlined, kernel
+from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
 from algorithms.geometry.metrics import Space
 from algorithms.geometry.neighbors import nearest_neighbors
-from algorithms.geometry.spanning_tree import spanning_tree
+from algorithms.geometry.spanning_tree import LISTED, spanning_tree
 from algorithms.geometry.tree import build_tree, select_smallest
 from algorithms.geometry.union_find import components, number_sets, singletons, unite_kept
 from algorithms.graph.svc.kernel_sum import KernelSum, Work, bound_in_box, new_work, squared_gap, value_at
@@ -64,7 +64,7 @@ def connect_inside(points: Floats, f: KernelSum, level: float) -> tuple[Ints, bo
 
     with progress.step(0, 0.05):
         tree = build_tree(Space(points))
-        ends = tree.order[spanning_tree(tree, nearest_neighbors(tree, 6)).ends]
+        ends = tree.order[spanning_tree(tree, nearest_neighbors(tree, LISTED)).ends]
     inside = np.empty(len(ends), np.bool_)
     with progress.step(0.05, 0.3):
         map_chunks(_test_edges, len(ends), 128, points, ends, inside, scratch=probe)
@@ -232,7 +232,7 @@ def _search(boxes: _Boxes, one: int, other: int, allowance: int, pairs: Edges, f
     return found
 
 
-@helper
+@inlined
 def _children(boxes: _Boxes, node: int) -> tuple[int, int]:
     return node + 1, node + 2 * (boxes.sizes[node] // 2)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Longs
+from algorithms.arrays import Floats, Longs, aligned
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import dot, first_place, total
 from algorithms.compute.kernel import inlined, kernel
@@ -104,7 +104,7 @@ def _spread_out(members: Longs, offences: Floats, count: int) -> Longs:
 def _solve(points: Floats, weights: Floats, caps: Floats, values: Floats, q: float, goal: float) -> tuple[Floats, int]:
     count, packets = len(points), as_packets(points)
     padding = (0, len(packets) * PACKET - count)
-    matrix = np.empty((count, len(packets) * PACKET))
+    matrix = aligned((count, len(packets) * PACKET))
     map_chunks(_fill_matrix, count, 256, points, packets, q, matrix, quietly=True)
     weights, caps, values = (np.pad(each, padding) for each in (weights, caps, values))
     steps = _optimise(matrix, weights, caps, values, goal, _STEPS_A_POINT * count)

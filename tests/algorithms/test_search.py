@@ -1,0 +1,59 @@
+"""The neighbour search, where single precision would go wrong, against every pair's key."""
+
+import numpy as np
+import pytest
+
+from algorithms.geometry.distinct import distinct_rows
+from algorithms.geometry.metrics import Space
+from algorithms.geometry.neighbors import nearest_neighbors
+from algorithms.geometry.screen import is_worthwhile
+from algorithms.geometry.search import REACH, UNWEIGHTED, WARD, weigh_tree
+from algorithms.geometry.tree import build_tree
+
+ROWS, FEATURES = 1603, 40
+AWKWARD = {
+    "normal": lambda random, noise: noise,
+    "timestamps": lambda random, noise: 1.7e12 + noise,
+    "huge": lambda random, noise: 1e95 * noise,
+    "tiny": lambda random, noise: 1e-95 * noise,
+    "one far row": lambda random, noise: np.vstack([np.full((1, FEATURES), 1e30), noise[1:]]),
+    "specks far apart": lambda random, noise: noise[random.integers(90, size=ROWS)] + 1e-9 * noise,
+    "ties": lambda random, noise: (noise > 1).astype(float),
+    "near ties": lambda random, noise: (noise > 1) + 1e-8 * noise,
+    "copies": lambda random, noise: noise[random.integers(4, size=ROWS)],
+    "heavy tails": lambda random, noise: np.exp(6 * noise),
+}
+
+
+def awkward(name):
+    random = np.random.default_rng(0)
+    return AWKWARD[name](random, random.normal(size=(ROWS, FEATURES)))
+
+
+@pytest.mark.parametrize("kind", [None, REACH, WARD], ids=["plain", "reach", "ward"])
+@pytest.mark.parametrize("name", AWKWARD)
+def test_the_screen_changes_no_neighbor_and_no_key(name, kind):
+    tree = build_tree(Space(awkward(name)))
+    assert is_worthwhile(tree)
+    keys = sum(np.square(column[:, None] - column) for column in tree.points.T)
+    np.fill_diagonal(keys, np.inf)
+    weights = np.sort(keys)[:, 3].copy() if kind == REACH else 1.0 + tree.order % 5
+    if kind == REACH:
+        keys = np.maximum(keys, np.maximum.outer(weights, weights))
+    elif kind == WARD:
+        keys *= weights[:, None] * (2 * weights) / (weights[:, None] + weights)
+    nearest = np.lexsort([np.broadcast_to(tree.order, keys.shape), keys])[:, :6]
+
+    found = nearest_neighbors(tree, 6, [3, 15], weighting=weigh_tree(tree, kind, weights) if kind else UNWEIGHTED)
+    np.testing.assert_array_equal(found.positions, nearest)
+    np.testing.assert_array_equal(found.keys, np.sort(keys)[:, :6])
+    np.testing.assert_array_equal(found.at_ranks.T, np.sort(keys)[:, [2, 14]])
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_distinct_rows_are_numpys(name):
+    points = np.tile(awkward(name)[:, :3], (45, 1))  # more rows than one chunk
+    _, first_rows, of_row = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    found = distinct_rows(points)
+    np.testing.assert_array_equal(found.first_rows, first_rows)
+    np.testing.assert_array_equal(found.of_row, of_row.ravel())
