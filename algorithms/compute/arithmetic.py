@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from algorithms.arrays import Floats, Longs
 from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import Vector, bits, lane, lane_min, load, lowest_bit, select, smaller, spread
+from algorithms.compute.lanes import Vector, bits, lane, lane_min, lane_sum, load, lowest_bit, select, smaller, spread
 
 # A distance within this factor of a threshold counts as equal to it, so that 0.1 + 0.2 is within 0.3.
 SLACK = 1 + 1e-9
@@ -52,6 +54,21 @@ def dot(one: Floats, other: Floats) -> float:
     for index in range(len(one)):
         result += one[index] * other[index]
     return result
+
+
+@inlined
+def squared_distance(one: Floats, other: Floats) -> float:
+    """Summed eight features at a time, so its last bit may differ from that of a key."""
+    eights, squares = len(one) // 8 * 8, 0.0
+    if eights:
+        lanes = spread(0.0, 8)
+        for first in range(0, eights, 8):
+            gaps = load(one, first, 8) - load(other, first, 8)
+            lanes += gaps * gaps
+        squares = lane(lane_sum(lanes), 0)
+    for index in range(np.uint64(eights), np.uint64(len(one))):
+        squares += (one[index] - other[index]) * (one[index] - other[index])
+    return squares
 
 
 @inlined

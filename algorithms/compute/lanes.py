@@ -223,6 +223,11 @@ single = _converting(types.float32, ir.IRBuilder.fptrunc)
 double = _converting(types.float64, ir.IRBuilder.fpext)
 
 
+@_primitive()
+def magnitude(_: Any, lanes: Any) -> Any:
+    return lanes(lanes), _elementwise(lambda builder, value: _call_llvm(builder, "fabs", [value]), lanes)
+
+
 @_primitive(flops=1)
 def root(_: Any, lanes: Any) -> Any:
     """Square roots."""

@@ -10,7 +10,7 @@ from algorithms.compute.arithmetic import SLACK, mean_and_deviation
 from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import bits, lane, larger, load, select, spread, store
 from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_means
+from algorithms.geometry.centers import cluster_means, measured_from
 from algorithms.geometry.decimals import on_integers
 from algorithms.geometry.distinct import distinct_rows
 from algorithms.geometry.metrics import (
@@ -42,7 +42,7 @@ class _Modes(NamedTuple):
 def build(problem: Problem, params: MeanShiftParams) -> Clustering:
     space = on_integers(problem.space)
     origin, unit = space.points.min(axis=0), space.metric.unit
-    points = space.points - origin
+    points = measured_from(origin, space.points)
     with progress.step(0, 0.1):
         tree = build_tree(Space(points))
         bandwidth = (

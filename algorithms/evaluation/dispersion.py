@@ -9,7 +9,15 @@ from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import larger, load, root, select, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import cluster_means, cluster_totals, squared_errors
-from algorithms.geometry.metrics import PACKET, fill_packet, new_packet, squared_distances
+from algorithms.geometry.metrics import (
+    BATCH,
+    PACKET,
+    PLAIN_EUCLIDEAN,
+    fill_packet,
+    keys_to_points,
+    new_batch,
+    new_packet,
+)
 
 _MOST_CLUSTERS = 20_000  # Davies-Bouldin compares every pair
 
@@ -30,7 +38,15 @@ def dispersion_scores(points: Floats, labels: Ints, sizes: Longs) -> tuple[float
     if clusters <= _MOST_CLUSTERS:
         radii = np.pad(cluster_totals(np.sqrt(errors), labels, clusters) / sizes, (0, PACKET))
         worst = np.empty_like(radii)
-        map_chunks(_worst_overlaps, clusters, 16 * PACKET, means, radii, worst, scratch=lambda: new_packet(means))
+        map_chunks(
+            _worst_overlaps,
+            clusters,
+            16 * PACKET,
+            means,
+            radii,
+            worst,
+            scratch=lambda: (new_packet(means), new_batch()),
+        )
         davies_bouldin = float(worst[:clusters].mean())
     return _finite(davies_bouldin), _finite(calinski_harabasz)
 
@@ -40,11 +56,16 @@ def _finite(score: float) -> float | None:
 
 
 @kernel
-def _worst_overlaps(start: int, stop: int, means: Floats, radii: Floats, worst: Floats, packet: Floats) -> None:
+def _worst_overlaps(
+    start: int, stop: int, means: Floats, radii: Floats, worst: Floats, scratch: tuple[Floats, Floats]
+) -> None:
+    (packet, batch), count = scratch, len(means)
     for first in range(start, stop, PACKET):
         fill_packet(packet, means, first, stop)
         own, largest = load(radii, first, PACKET), spread(0.0, PACKET)
-        for other in range(len(means)):
-            apart = root(squared_distances(packet, means, other))
+        for other in range(count):
+            if other % BATCH == 0:
+                keys_to_points(PLAIN_EUCLIDEAN, packet, means, other, min(count, other + BATCH), batch)
+            apart = root(load(batch, (other % BATCH, 0), PACKET))
             largest = larger(largest, select(apart > 0.0, (own + radii[other]) / apart, 0.0))
         store(worst, first, largest)

@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, Longs
+from algorithms.geometry.centers import cluster_means
 from algorithms.geometry.splits import Split, grow_splits, leaves_of
 from algorithms.preparation.fitted import Fitted
 
 _WORK = 4_000_000  # rows × features × clusters, for one level of the tree
 _MOST_LEVELS = 30  # of one category
+_MOST_QUESTIONS = 64
 _SPARE_LEAVES = 2
 
 Question = tuple[str, str | None]  # a feature, and the level that it is compared with if it is a category
@@ -20,10 +22,13 @@ def cluster_rules(original: Floats, fitted: Fitted, labels: Ints, count: int) ->
     """Rules that never overlap, and the share of the labelled rows that they put in the right cluster."""
     questions, answers = _questions(original, fitted)
     labelled = np.flatnonzero(labels >= 0)
-    size = int(np.clip(_WORK // (len(questions) * count), 10 * count, 3000))
+    size = int(np.clip(_WORK // (min(len(questions), _MOST_QUESTIONS) * count), 10 * count, 3000))
     sample = labelled if len(labelled) <= size else np.random.default_rng(0).choice(labelled, size, replace=False)
     least_gain = 0.03 * len(sample) / count
-    splits = grow_splits(answers[sample], np.eye(count)[labels[sample]], count + _SPARE_LEAVES, least_gain=least_gain)
+    asked = _most_telling(answers[sample], labels[sample], count)
+    targets = np.eye(count)[labels[sample]]
+    splits = grow_splits(answers[np.ix_(sample, asked)], targets, count + _SPARE_LEAVES, least_gain=least_gain)
+    splits = [split._replace(feature=int(asked[split.feature])) for split in splits]
     leaves = leaves_of(answers, np.array(splits, np.float64).reshape(-1, 4))
     votes = np.bincount(leaves * (count + 1) + labels + 1, minlength=(len(splits) + 1) * (count + 1))
     votes = votes.reshape(-1, count + 1)[:, 1:]
@@ -38,6 +43,17 @@ def cluster_rules(original: Floats, fitted: Fitted, labels: Ints, count: int) ->
         ]
         rules.append(" or ".join(f"({each})" if len(own) > 1 and " and " in each else each for each in own) or None)
     return rules, float(votes.max(axis=1).sum() / len(labelled))
+
+
+def _most_telling(answers: Floats, labels: Ints, count: int) -> Longs:
+    """Each cluster's most unusual column, then each one's second, and so on."""
+    if answers.shape[1] <= _MOST_QUESTIONS:
+        return np.arange(answers.shape[1])
+    centered = answers - answers[0]
+    centered -= centered.mean(axis=0)
+    unusual = np.abs(cluster_means(centered, labels, count)) / np.maximum(centered.std(axis=0), 1e-300)
+    places = np.argsort(np.argsort(-unusual, axis=1, kind="stable"), axis=1).min(axis=0)
+    return np.sort(np.argsort(places, kind="stable")[:_MOST_QUESTIONS])
 
 
 def _questions(original: Floats, fitted: Fitted) -> tuple[list[Question], Floats]:

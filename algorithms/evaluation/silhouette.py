@@ -6,7 +6,16 @@ from algorithms.arrays import Floats, Ints, Longs
 from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import load, select, smaller, spread, store
 from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import PACKET, Space, fill_packet, keys_to_point, new_packet, packet_lengths
+from algorithms.geometry.metrics import (
+    BATCH,
+    PACKET,
+    Space,
+    fill_packet,
+    keys_to_points,
+    new_batch,
+    new_packet,
+    packet_lengths,
+)
 
 
 def silhouette(space: Space, labels: Ints, judged: np.ndarray) -> float | None:
@@ -20,7 +29,7 @@ def silhouette(space: Space, labels: Ints, judged: np.ndarray) -> float | None:
     within, nearest = np.empty((2, len(clusters)))
 
     def scratch() -> tuple[Floats, Floats]:
-        return new_packet(space.points), np.empty(PACKET)
+        return new_packet(space.points), new_batch()
 
     map_chunks(_mean_distances, len(order), 16 * PACKET, space, clusters, sizes, within, nearest, scratch=scratch)
     within, nearest = within[: len(order)], nearest[: len(order)]
@@ -41,16 +50,18 @@ def _mean_distances(
     scratch: tuple[Floats, Floats],
 ) -> None:
     """Each point's mean distance to the rest of its cluster, and to the nearest other. Points are sorted by cluster."""
-    packet, spare = scratch
+    packet, batch = scratch
     for first in range(start, stop, PACKET):
         fill_packet(packet, space.points, first, stop)
         own = load(clusters, first, PACKET)
         to_own, to_nearest, end = spread(0.0, PACKET), spread(np.inf, PACKET), 0
         for cluster in range(len(sizes)):
             total = spread(0.0, PACKET)
-            for row in range(np.uint64(end), np.uint64(end + sizes[cluster])):
-                total += packet_lengths(space.metric, keys_to_point(space.metric, packet, space.points, row), spare)
-            end += sizes[cluster]
+            begin, end = end, end + sizes[cluster]
+            for row in range(begin, end, BATCH):
+                keys_to_points(space.metric, packet, space.points, row, min(end, row + BATCH), batch)
+                for place in range(min(end - row, BATCH)):
+                    total += packet_lengths(space.metric, load(batch, (place, 0), PACKET), batch[place])
             to_own = select(own == cluster, total * (1 / max(1, sizes[cluster] - 1)), to_own)
             to_nearest = select(own == cluster, to_nearest, smaller(total * (1 / sizes[cluster]), to_nearest))
         store(within, first, to_own)

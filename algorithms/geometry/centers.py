@@ -3,6 +3,7 @@
 import numpy as np
 
 from algorithms.arrays import Floats, Ints, Longs
+from algorithms.compute.arithmetic import squared_distance
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
 
@@ -23,6 +24,13 @@ def cluster_means(points: Floats, labels: Ints, clusters: int) -> Floats:
     means = np.zeros((clusters, points.shape[1]))
     _average(points, labels, np.full(clusters, -1, np.int32), cluster_sizes(labels, clusters), means)
     return means
+
+
+def measured_from(origin: Floats, points: Floats) -> Floats:
+    """Without a large offset, means lose no precision."""
+    offsets = np.empty_like(points)
+    _subtract(points, origin, offsets)
+    return offsets
 
 
 def squared_errors(points: Floats, labels: Ints, centers: Floats) -> Floats:
@@ -67,8 +75,11 @@ def _average(points: Floats, labels: Ints, anchors: Ints, sizes: Longs, means: F
 def _squared_errors(start: int, stop: int, points: Floats, labels: Ints, centers: Floats, errors: Floats) -> None:
     for row in range(np.uint64(start), np.uint64(stop)):
         if labels[row] >= 0:
-            total = 0.0
-            for feature in range(points.shape[1]):
-                gap = points[row, feature] - centers[labels[row], feature]
-                total += gap * gap
-            errors[row] = total
+            errors[row] = squared_distance(points[row], centers[labels[row]])
+
+
+@kernel
+def _subtract(points: Floats, origin: Floats, offsets: Floats) -> None:
+    for row in range(len(points)):
+        for feature in range(len(origin)):
+            offsets[row, feature] = points[row, feature] - origin[feature]

@@ -17,8 +17,8 @@ class Edges(NamedTuple):
 
 def collect_edges(
     find: Callable[..., int], total: int, size: int, expected: int, *arguments: Any, scratch: Callable[[], Any]
-) -> Edges:
-    """Gathers what `find(start, stop, edges, *arguments, scratch)` adds for each chunk of points.
+) -> list[Edges]:
+    """Gathers what `find(start, stop, edges, *arguments, scratch)` adds for each chunk of points, to be joined.
 
     It gives the number that it found, and is run again if that is more than the `expected` for each point.
     """
@@ -31,9 +31,7 @@ def collect_edges(
             if count <= len(room.keys):
                 return Edges(room.ends[:count].copy(), room.keys[:count].copy())
 
-    return joined(
-        [Edges(np.empty((0, 2), np.int32), np.empty(0)), *map_chunks(find_in_chunk, total, size, scratch=scratch)]
-    )
+    return [Edges(np.empty((0, 2), np.int32), np.empty(0)), *map_chunks(find_in_chunk, total, size, scratch=scratch)]
 
 
 def joined(parts: Sequence[Edges]) -> Edges:

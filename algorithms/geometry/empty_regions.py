@@ -12,7 +12,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, bits, lane, larger, load, lowest_bit, root, select, spread, store
-from algorithms.geometry.edges import Edges, add_edge, collect_edges
+from algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
 from algorithms.geometry.metrics import (
     CHEBYSHEV,
     HAMMING,
@@ -70,7 +70,7 @@ def empty_region_graph(tree: Tree, neighbors: Neighbors, gabriel: bool, only: In
     size = chunk_size(tree) if features <= 3 else 4 * PACKET
     sources = np.arange(count - 1, dtype=np.int32) if only is None else only
     arguments = tree, as_packets(tree.points), neighbors, gabriel, sources, only is None
-    return collect_edges(_find_edges, len(sources), size, expected, *arguments, scratch=scratch)
+    return joined(collect_edges(_find_edges, len(sources), size, expected, *arguments, scratch=scratch))
 
 
 @inlined

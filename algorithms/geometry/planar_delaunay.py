@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, Longs
 from algorithms.compute import progress
 from algorithms.compute.gather import rows_of
 from algorithms.compute.kernel import inlined, kernel
@@ -23,6 +23,7 @@ _ORIGIN, _ANTICLOCKWISE, _CLOCKWISE = range(3)
 _HULL, _FIRST_FREE, _LAST_FREE = range(3)
 _UNUSED = 0xFFFFFFFF
 _SUBTREE_POINTS = 1 << 14
+_CHUNK = 1 << 18
 
 
 class _Mesh(NamedTuple):
@@ -62,8 +63,10 @@ def planar_delaunay(tree: Tree) -> Ints:
     with progress.step(0.9, 1):
         for level in range(top - 1, -1, -1):
             map_chunks(_triangulate_subtrees, 1 << level, 1, cuts, level, 1, mesh, scratch=scratch)
-    ends = np.empty((3 * count, 2), np.int32)
-    return ends[: _list_edges(mesh.halves, positions, ends)]
+    firsts = np.cumsum([0, *map_chunks(_count_edges, len(mesh.halves), _CHUNK, mesh.halves, quietly=True)])
+    ends = np.empty((firsts[-1], 2), np.int32)
+    map_chunks(_list_edges, len(mesh.halves), _CHUNK, mesh.halves, positions, firsts, ends, quietly=True)
+    return ends
 
 
 def _has_touching_halves(tree: Tree) -> bool:
@@ -230,10 +233,17 @@ def _remove(halves: np.ndarray, part: np.ndarray, edge: int) -> None:
 
 
 @kernel
-def _list_edges(halves: np.ndarray, positions: Ints, ends: Ints) -> int:
+def _count_edges(start: int, stop: int, halves: np.ndarray) -> int:
     count = 0
-    for half in range(0, len(halves), 2):
-        if halves[half, _ORIGIN] != _UNUSED:
-            ends[count, 0], ends[count, 1] = positions[halves[half, _ORIGIN]], positions[halves[half + 1, _ORIGIN]]
-            count += 1
+    for half in range(start // 2, stop // 2):
+        count += halves[np.uint64(2 * half), _ORIGIN] != _UNUSED
     return count
+
+
+@kernel
+def _list_edges(start: int, stop: int, halves: np.ndarray, positions: Ints, firsts: Longs, ends: Ints) -> None:
+    edge = firsts[start // _CHUNK]
+    for half in range(start, stop, 2):
+        if halves[half, _ORIGIN] != _UNUSED:
+            ends[edge, 0], ends[edge, 1] = positions[halves[half, _ORIGIN]], positions[halves[half + 1, _ORIGIN]]
+            edge += 1

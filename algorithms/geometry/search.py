@@ -13,12 +13,19 @@ import numpy as np
 from algorithms.arrays import Floats, Ints, Longs, aligned
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, bits, larger, load, select, smaller, spread, store
-from algorithms.geometry.metrics import PACKET, keys_to_box, keys_to_point, new_packet, put_in_packet
+from algorithms.geometry.metrics import (
+    BATCH,
+    PACKET,
+    keys_to_box,
+    keys_to_points,
+    new_batch,
+    new_packet,
+    put_in_packet,
+)
 from algorithms.geometry.screen import GROUP, Screen, aim, key_bounds, next_group_within, screens_of
 from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
 
 NOBODY = -1
-_BATCH = 32
 # A found point is held as its order above its position, so one comparison breaks ties. This is nobody, and loses all.
 _NO_FIND = (1 << 63) - 1
 
@@ -71,8 +78,8 @@ def searchers(tree: Tree, count: int, named: int) -> Callable[[], Searcher]:
             aligned((count, PACKET)),
             aligned((named, PACKET), np.int64),
             np.empty(STACK_SIZE, np.int32),
-            np.empty(_BATCH, np.int32),
-            aligned((_BATCH, PACKET)),
+            np.empty(BATCH, np.int32),
+            new_batch(),
         )
         return search, new_screen()
 
@@ -166,10 +173,12 @@ def _try_points(
     tree: Tree, tags: Tags, weighting: Weighting, search: Search, start: int, stop: int, reach: Vector
 ) -> Vector:
     """Keeps those that are among a query's best so far, and gives the key that a point must then beat."""
-    for first in range(start, stop, _BATCH):
+    for first in range(start, stop, BATCH):
         passed = 0  # counted without a branch, which would be mispredicted at every other point
-        for position in range(np.uint64(first), np.uint64(min(stop, first + _BATCH))):
-            keys, tag = keys_to_point(tree.metric, search.packet, tree.points, position), tags.of_point[position]
+        keys_to_points(tree.metric, search.packet, tree.points, first, min(stop, first + BATCH), search.passed_keys)
+        for place in range(min(stop - first, BATCH)):
+            position = np.uint64(first + place)
+            keys, tag = load(search.passed_keys, (place, 0), PACKET), tags.of_point[position]
             close = (keys <= reach) & _allows(search, tag, tag)
             store(search.passed_keys, (passed, 0), select(close, keys, np.nan))
             search.passed[np.uint64(passed)] = position

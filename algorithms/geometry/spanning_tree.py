@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, Longs
 from algorithms.compute import progress
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
@@ -42,6 +42,7 @@ class _Exits(NamedTuple):
     components: Ints
     targets: Ints
     keys: Floats
+    leavers: Ints  # each chunk lists, from its own start, its points that have a target
 
 
 class _Best(NamedTuple):
@@ -55,7 +56,7 @@ def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEI
     """The neighbours must have been found under the same weighting."""
     count = remaining = len(tree.points)
     edges = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1))
-    exits = _Exits(singletons(count), np.full(count, NOBODY, np.int32), np.zeros(count))
+    exits = _Exits(singletons(count), np.full(count, NOBODY, np.int32), np.zeros(count), np.empty(count, np.int32))
     size = chunk_size(tree)
     rounds = max(1.0, math.log(count, 3))
 
@@ -65,15 +66,16 @@ def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEI
         """With a small hash table from component to the best key in this chunk."""
         return new_searcher(), _Best(np.empty(_REMEMBERED, np.int32), np.empty(_REMEMBERED))
 
+    def keep_best(leavers: list[int]) -> None:
+        _keep_best(tree.order, exits, size, np.array(leavers), best)
+
     while remaining > 1:
         done = 1 - math.log(remaining, count)
         with progress.step(done, min(1.0, done + 1 / rounds)):
             best = _Best(np.full(remaining, NOBODY, np.int32), np.full(remaining, np.inf))
-            map_chunks(_exits_from_lists, count, 8 * size, neighbors, exits)
-            _keep_best(tree, exits, best)
-            tags = tag_tree(tree, exits.components)
-            if sum(map_chunks(_exits_from_tree, count, size, tree, tags, weighting, exits, best, scratch=scratch)):
-                _keep_best(tree, exits, best)
+            keep_best(map_chunks(_exits_from_lists, count, size, neighbors, exits))
+            arguments = tree, tag_tree(tree, exits.components), weighting, exits, best
+            keep_best(map_chunks(_exits_from_tree, count, size, *arguments, scratch=scratch))
             merged = singletons(remaining)
             _join(exits, best, merged, edges, count - remaining)
             remaining = number_sets(merged)
@@ -82,38 +84,41 @@ def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEI
 
 
 @kernel
-def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits) -> None:
-    components, listed = exits.components, neighbors.positions.shape[1]
+def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits) -> int:
+    """Gives the number of leavers."""
+    components, listed, found = exits.components, neighbors.positions.shape[1], 0
     for point in range(np.uint64(start), np.uint64(stop)):
-        target = exits.targets[point]
-        if target == NOBODY:
-            if exits.keys[point] > 0:
-                continue  # its list ran out in an earlier round
-        elif components[target] != components[point]:
-            continue
-        exits.targets[point] = NOBODY
-        for place in range(listed):
-            if components[neighbors.positions[point, place]] != components[point]:
-                exits.targets[point] = neighbors.positions[point, place]
-                break
-        exits.keys[point] = max(exits.keys[point], neighbors.keys[point, place])
+        target, own = exits.targets[point], components[point]
+        if target == NOBODY and exits.keys[point] > 0:
+            continue  # its list ran out in an earlier round
+        if target == NOBODY or components[np.uint32(target)] == own:
+            target, key = NOBODY, neighbors.keys[point, listed - 1]
+            for place in range(listed - 1, -1, -1):  # backwards, so that it needs no branch to stop at the first
+                other = neighbors.positions[point, np.uint64(place)]
+                is_outside, listed_key = components[np.uint32(other)] != own, neighbors.keys[point, np.uint64(place)]
+                target, key = other if is_outside else target, listed_key if is_outside else key
+            exits.targets[point], exits.keys[point] = target, max(exits.keys[point], key)
+        exits.leavers[np.uint64(start + found)] = point
+        found += target != NOBODY
+    return found
 
 
 @inlined
-def _ends_in_order(tree: Tree, exits: _Exits, point: int) -> np.int64:
-    one, other = np.int64(tree.order[point]), np.int64(tree.order[exits.targets[point]])
+def _ends_in_order(order: Ints, exits: _Exits, point: int) -> np.int64:
+    one, other = np.int64(order[point]), np.int64(order[exits.targets[point]])
     return min(one, other) << 32 | max(one, other)
 
 
 @kernel
-def _keep_best(tree: Tree, exits: _Exits, best: _Best) -> None:
-    for point in range(len(exits.keys)):
-        component, key = exits.components[point], exits.keys[point]
-        if (exits.targets[point] == NOBODY) | (key > best.keys[component]):
-            continue
-        rival = best.sources[component]
-        if key < best.keys[component] or _ends_in_order(tree, exits, point) < _ends_in_order(tree, exits, rival):
-            best.sources[component], best.keys[component] = point, key
+def _keep_best(order: Ints, exits: _Exits, size: int, leavers: Longs, best: _Best) -> None:
+    for chunk in range(len(leavers)):
+        for point in exits.leavers[chunk * size : chunk * size + leavers[chunk]]:
+            component, key = np.uint32(exits.components[np.uint32(point)]), exits.keys[np.uint32(point)]
+            rival, least = best.sources[component], best.keys[component]
+            wins = key < least
+            if key == least:
+                wins = _ends_in_order(order, exits, point) < _ends_in_order(order, exits, rival)
+            best.sources[component], best.keys[component] = point if wins else rival, key if wins else least
 
 
 @inlined
@@ -133,7 +138,7 @@ def _exits_from_tree(
     best: _Best,
     own: tuple[Searcher, _Best],
 ) -> int:
-    """Searches for the points that might beat their component's best, and gives the number of exits found."""
+    """Searches for the points that might beat their component's best, and gives the number of leavers found."""
     (search, screen), seen = own
     queries = search.queries
     seen.sources[:] = NOBODY
@@ -159,6 +164,7 @@ def _exits_from_tree(
                 component = exits.components[query]
                 slot = component % _REMEMBERED
                 seen.keys[slot], seen.sources[slot] = min(key, _reach(best, seen, component)), component
+                exits.leavers[start + found] = query
                 found += 1
     return found
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
+from algorithms.arrays import Flags, Floats, Ints, aligned
 from algorithms.compute import progress
-from algorithms.compute.kernel import kernel
+from algorithms.compute.kernel import inlined, kernel
+from algorithms.compute.lanes import lane, lane_sum, load, spread, store
 from algorithms.compute.threads import map_chunks
 
 
@@ -36,18 +37,19 @@ def grow_splits(
 
     map_chunks(sort, len(columns), max(1, (1 << 15) // len(features)), quietly=True)
     gains, sizes = np.empty(len(columns)), np.empty(len(columns), np.int32)
-    goes_left = np.empty(len(features), np.bool_)
+    goes_left, mean = np.empty(len(features), np.bool_), np.empty((2, targets.shape[1]))
     waiting: list[tuple[float, int, int, int, int, int]] = []
 
     def consider(leaf: int, start: int, stop: int) -> None:
-        arguments = columns, orders, targets, start, stop, gains, sizes
+        _find_middle(targets, orders[0, start:stop], mean)
+        arguments = columns, orders, targets, mean, start, stop, gains, sizes
         together = max(1, (1 << 16) // ((stop - start) * targets.shape[1]))
         map_chunks(
             _best_cuts,
             len(columns),
             together,
             *arguments,
-            scratch=lambda: np.empty((2, targets.shape[1])),
+            scratch=lambda: aligned(targets.shape[1:]),
             quietly=True,
         )
         feature = choose(orders[0, start:stop]) if choose else int((gains >= gains.max() * (1 - 1e-9)).argmax())
@@ -104,32 +106,53 @@ def _best_cuts(
     columns: Floats,
     orders: Ints,
     targets: Floats,
+    middle: Floats,
     start: int,
     stop: int,
     gains: Floats,
     sizes: Ints,
-    sums: Floats,
+    left: Floats,
 ) -> None:
     """For each feature, the best gain and the rows on its left; no rows if the feature is constant."""
-    count, means, left = stop - start, sums[0], sums[1]
-    means[:] = 0.0
-    anchor = targets[orders[0, start]]  # taken from every row, so that an offset costs no precision
-    for row in orders[0, start:stop]:
-        for target in range(len(means)):
-            means[target] += (targets[row, target] - anchor[target]) / count
+    count = stop - start
     for feature in range(first, last):
         left[:] = 0.0
         order, gains[feature], sizes[feature] = orders[feature, start:stop], 0.0, 0
         for size in range(1, count):
-            squares, row = 0.0, np.uint32(order[size - 1])
-            for target in range(len(means)):
-                left[target] += targets[row, target] - anchor[target] - means[target]
-                squares += left[target] * left[target]
-            gain = squares * count / (size * (count - size))
-            if (gain > gains[feature] * (1 + 1e-9) or not sizes[feature]) and columns[feature, row] < columns[
-                feature, order[size]
-            ]:
+            row = np.uint32(order[size - 1])
+            gain = _move_left(left, targets[row], middle) * count / (size * (count - size))
+            is_best = gain > gains[feature] * (1 + 1e-9) or not sizes[feature]
+            if is_best and columns[feature, row] < columns[feature, order[size]]:
                 gains[feature], sizes[feature] = gain, size
+
+
+@kernel
+def _find_middle(targets: Floats, rows: Ints, middle: Floats) -> None:
+    """The mean, as one row and the mean difference from it, so that an offset costs no precision."""
+    for target in range(targets.shape[1]):
+        middle[0, target], middle[1, target] = targets[rows[0], target], 0.0
+    for row in rows:
+        for target in range(targets.shape[1]):
+            middle[1, target] += (targets[row, target] - middle[0, target]) / len(rows)
+
+
+@inlined
+def _move_left(left: Floats, row: Floats, middle: Floats) -> float:
+    """Adds a row's difference from the mean to the left side's sum, and gives that sum's squared length."""
+    eights, squares = len(left) // 8 * 8, 0.0
+    if eights:
+        lanes = spread(0.0, 8)
+        for first in range(0, eights, 8):
+            sums = load(left, first, 8) + (
+                load(row, first, 8) - load(middle, (0, first), 8) - load(middle, (1, first), 8)
+            )
+            store(left, first, sums)
+            lanes += sums * sums
+        squares = lane(lane_sum(lanes), 0)
+    for target in range(np.uint64(eights), np.uint64(len(left))):
+        left[target] += row[target] - middle[0, target] - middle[1, target]
+        squares += left[target] * left[target]
+    return squares
 
 
 @kernel

@@ -7,7 +7,7 @@ from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import bits, lane, load, lowest_bit
-from algorithms.geometry.edges import Edges, add_edge, collect_edges
+from algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
 from algorithms.geometry.metrics import PACKET, fill_packet, keys_to_point
 from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
 from algorithms.geometry.ranges import Ranges, leaves_within, new_ranges
@@ -33,10 +33,11 @@ def build(problem: Problem, params: MutualNeighborhoodParams) -> MutualPairs:
     with progress.step(0.2, 0.7):
         listed = nearest_neighbors(tree, k, [k + 1])  # the extra key shows whether a tie runs past the list
     with progress.step(0.7, 1):
-        pairs = collect_edges(
+        parts = collect_edges(
             _pairs, len(tree.points), chunk_size(tree), k + 4, tree, listed, k, scratch=lambda: new_ranges(tree)
         )
-    return MutualPairs(sites, pairs.ends, pairs.keys)
+    del listed  # the largest array, gone before joining doubles the pairs
+    return MutualPairs(sites, *joined(parts))
 
 
 def cut(pairs: MutualPairs, params: MutualNeighborhoodParams) -> Clustering:

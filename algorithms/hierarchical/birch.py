@@ -2,16 +2,17 @@
 squares lose everything to a large offset."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import SLACK, first_place, total
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import lane, lane_min, select, smaller, spread
-from algorithms.geometry.centers import cluster_means, squared_errors
+from algorithms.geometry.centers import cluster_means, measured_from, squared_errors
 from algorithms.geometry.decimals import on_integers
 from algorithms.geometry.metrics import PACKET, Space, squared_distances
 from algorithms.geometry.nearest_center import make_tiles, nearest_centers
@@ -24,6 +25,7 @@ from algorithms.specs.hierarchical import BirchParams
 
 _LEAF = -1
 _DEEPEST = 4096
+_SLICE_CELLS = 1 << 17
 _ROOT, _NODES, _DEPTH = range(3)
 
 
@@ -38,8 +40,7 @@ class _Tree(NamedTuple):
 
 def build(problem: Problem, params: BirchParams) -> Clustering:
     space = on_integers(problem.space)
-    origin = space.points[0]
-    points, unit = space.points - origin, space.metric.unit
+    points, origin, unit = space.points, space.points[0], space.metric.unit
     threshold = (
         _default_threshold(points) * params.default_factor if params.threshold is None else params.threshold / unit
     )
@@ -53,7 +54,7 @@ def build(problem: Problem, params: BirchParams) -> Clustering:
     with progress.step(0.6, 0.7):
         groups = cut(ward(Space(centers)), TreeCut(k=params.k)).labels if params.k else singletons(len(centers))
     with progress.step(0.7, 1):
-        labels = groups[nearest_centers(make_tiles(points), centers)]
+        labels = np.concatenate([groups[nearest_centers(make_tiles(some), centers)] for some in _slices(points)])
     return Clustering(
         labels,
         resolved={"threshold": threshold * unit} if params.threshold is None else {},
@@ -63,36 +64,42 @@ def build(problem: Problem, params: BirchParams) -> Clustering:
     )
 
 
+def _slices(points: Floats) -> Iterator[Floats]:
+    """Measured from the first point, and a few at a time, so that no copy of them all is made."""
+    size = max(4096, _SLICE_CELLS // points.shape[1])
+    for start in range(0, len(points), size):
+        yield measured_from(points[0], points[start : start + size])
+        progress.report(min(1, (start + size) / len(points)))
+
+
 def _default_threshold(points: Floats) -> float:
     together = np.zeros(len(points), np.int32)
     return math.sqrt(total(squared_errors(points, together, cluster_means(points, together, 1))) / len(points)) / 4 or 1
 
 
 def _subclusters(points: Floats, threshold: float, branching: int) -> Floats:
-    count, features = points.shape
-    packets = branching // PACKET + 1  # room for one entry too many
-    nodes = np.full((16, packets, features, PACKET), np.inf)
+    features, packets = points.shape[1], branching // PACKET + 1  # room for one entry too many
+    nodes = aligned((16, packets, features, PACKET), fill=np.inf)
     entries = (len(nodes), packets * PACKET)
     tables = np.zeros(entries, np.int32), np.zeros(entries), np.full(entries, _LEAF, np.int32)
     tree = _Tree(nodes, *tables, np.zeros(len(nodes), np.int32), np.array([0, 1, 1], np.int32))
-    path, row = np.empty((_DEEPEST, 2), np.int32), 0
+    scratch = np.empty((_DEEPEST, 2), np.int32), np.empty((2, features))
     limit = min(threshold, 1e150) ** 2 * SLACK
-    while row < count:
-        row = _insert_rows(
-            row, min(count, row + (1 << 16)), points, tree, limit, branching, path, np.empty((2, features))
-        )
-        if _is_full(tree):
-            fillers = (np.inf, 0, 0, _LEAF, 0)
-            doubled = (
-                np.concatenate([part, np.full_like(part, filler)]) for part, filler in zip(tree, fillers, strict=False)
-            )
-            tree = _Tree._make([*doubled, tree.state])
-        progress.report(row / count)
+    for some in _slices(points):
+        row = 0
+        while (row := _insert_rows(row, len(some), some, tree, limit, branching, *scratch)) < len(some):
+            tree = _Tree._make([*map(_doubled, tree[:-1], (np.inf, 0, 0, _LEAF, 0)), tree.state])
     in_leaves = (tree.children == _LEAF) & (np.arange(entries[1]) < tree.widths[:, None])
     return np.ascontiguousarray(tree.means.transpose(0, 1, 3, 2).reshape(*in_leaves.shape, features)[in_leaves])
 
 
-@kernel
+def _doubled(table: Any, filler: float) -> np.ndarray:
+    longer = aligned((2 * len(table), *table.shape[1:]), table.dtype, filler)
+    longer[: len(table)] = table
+    return longer
+
+
+@inlined
 def _is_full(tree: _Tree) -> bool:
     """Whether one more row might need more nodes than there are."""
     return bool(tree.state[_NODES] + tree.state[_DEPTH] + 1 > len(tree.widths))

@@ -2,6 +2,8 @@
 
 A cluster looks for its nearest when it is made, and again only when it comes to the front and that neighbour has
 changed since. Of any two clusters the newer has seen the older, so the least key is never above the least distance.
+A cluster that knows its runner-up can wait until that key comes to the front. Without this, one growing cluster that is
+everyone's nearest, as is usual in high dimension, would make everyone look after every merge.
 """
 
 from collections.abc import Callable
@@ -24,6 +26,7 @@ class Merging(NamedTuple):
     """A cluster goes by the number of its lowest point."""
 
     keys: Floats  # padded to whole packets with infinity
+    runners_up: Floats  # keys
     nearest: Ints
     looked_at: Ints  # in merges so far
     changed_at: Ints
@@ -37,7 +40,7 @@ def start_merging(count: int) -> Merging:
     keys = np.pad(np.full(count, -np.inf), (0, -count % PACKET), constant_values=np.inf)
     times = np.full(count, -1, np.int32), np.zeros(count, np.int32)
     record = np.empty((count - 1, 2), np.int32), np.empty(count - 1)
-    return Merging(keys, np.zeros(count, np.int32), *times, np.ones(count, np.int32), *record)
+    return Merging(keys, np.full(count, -np.inf), np.zeros(count, np.int32), *times, np.ones(count, np.int32), *record)
 
 
 def start_from_neighbors(space: Space) -> Merging:
@@ -63,8 +66,12 @@ def run_merges(merges: int, merge_some: Callable[..., int], *arguments: Any) -> 
 @inlined
 def front(merging: Merging) -> tuple[int, bool]:
     """The cluster with the least key, and whether that key is still true."""
-    cluster = place_of_least(merging.keys)
-    return cluster, merging.looked_at[cluster] >= merging.changed_at[merging.nearest[cluster]]
+    while True:
+        cluster = place_of_least(merging.keys)
+        is_true = merging.looked_at[cluster] >= merging.changed_at[merging.nearest[cluster]]
+        if is_true or not merging.keys[cluster] < merging.runners_up[cluster]:
+            return cluster, is_true
+        merging.keys[cluster] = merging.runners_up[cluster]
 
 
 @inlined

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.arithmetic import first_place
+from algorithms.arrays import Floats, Ints, aligned
+from algorithms.compute.arithmetic import first_place, squared_distance
 from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import lane, lane_min, load, select, smaller, spread
-from algorithms.geometry.metrics import PACKET, Space, as_packets, squared_distances
+from algorithms.compute.lanes import lane, lane_min, load, select, smaller, spread, store
+from algorithms.geometry.centers import measured_from
+from algorithms.geometry.metrics import PACKET, PLAIN_EUCLIDEAN, Space, as_packets, keys_to_points, squared_distances
+from algorithms.geometry.union_find import singletons
 from algorithms.hierarchical.closest_pair import (
     Merging,
     front,
@@ -33,22 +35,38 @@ class _Clusters(NamedTuple):
     next_member: Ints  # each cluster's members are a linked list, from its own number
     last_member: Ints
     packets: Floats  # the representatives: a cluster's take the places of its first members
-    owners: Ints
+    places: Ints  # of each member
+    owners: Ints  # of each place
+    keys: Floats  # scratch for each place
     own: Floats  # scratch for one cluster's representatives
+    own_keys: Floats  # scratch
     members: Ints  # scratch
     gaps: Floats  # scratch
 
 
 def by_representatives(space: Space, most: int, shrink: float, midpoints: bool = False) -> Hierarchy:
     count, features = space.points.shape
-    points, most = space.points - space.points[0], min(most, count)
-    merging, packets = start_from_neighbors(Space(points)), as_packets(points)
-    owners = np.minimum(np.arange(len(merging.keys), dtype=np.int32), count - 1)
+    merging, points = start_from_neighbors(Space(space.points)), measured_from(space.points[0], space.points)
+    packets, most = as_packets(points), min(most, count)
+    owners = np.minimum(singletons(len(merging.keys)), count - 1)
     packets[-1, :, (count - 1) % PACKET + 1 :] = np.inf
-    links = np.full(count, _END, np.int32), np.arange(count, dtype=np.int32)
-    scratch = np.empty((most, features)), np.empty(count, np.int32), np.empty(count)
-    clusters = _Clusters(points, points.copy(), links[0], links[1], packets, owners, *scratch)
-    run_merges(count - 1, _merge, merging, clusters, float(shrink), midpoints, space.metric.unit)
+    links = np.full(count, _END, np.int32), singletons(count)
+    scratch = (
+        aligned(owners.shape),
+        np.empty((most, features)),
+        aligned((most, PACKET)),
+        np.empty(count, np.int32),
+        np.empty(count),
+    )
+    means = points if shrink == 1 else points.copy()  # fully shrunk, a cluster never looks at its members again
+    clusters = _Clusters(points, means, links[0], links[1], packets, singletons(count), owners, *scratch)
+
+    def merge_some(start: int, stop: int) -> int:
+        nonlocal clusters
+        clusters = clusters._replace(packets=clusters.packets[: _close_ranks(clusters)])
+        return _merge(start, stop, merging, clusters, float(shrink), midpoints, space.metric.unit)
+
+    run_merges(count - 1, merge_some)
     return hierarchy_of(merging.ends, merging.heights)
 
 
@@ -80,8 +98,27 @@ def _merge(
 def _clear_places(clusters: _Clusters, member: int) -> None:
     for _ in range(len(clusters.own)):
         if member != _END:
-            clusters.packets[member // PACKET, 0, member % PACKET] = np.inf
+            place = clusters.places[member]
+            clusters.packets[place // PACKET, 0, place % PACKET] = np.inf
             member = clusters.next_member[member]
+
+
+@kernel
+def _close_ranks(clusters: _Clusters) -> int:
+    """Moves the places still in use to the front, in order, and gives the number of packets that they fill."""
+    packets, used = clusters.packets, 0
+    for member in range(len(clusters.places)):
+        place = clusters.places[member]
+        if place == _END or packets[place // PACKET, 0, place % PACKET] == np.inf:
+            clusters.places[member] = _END
+            continue
+        for feature in range(packets.shape[1] if used < place else 0):
+            packets[used // PACKET, feature, used % PACKET] = packets[place // PACKET, feature, place % PACKET]
+        clusters.places[member], clusters.owners[used] = used, clusters.owners[place]
+        used += 1
+    for place in range(used, used + -used % PACKET):
+        packets[place // PACKET, 0, place % PACKET] = np.inf
+    return (used + PACKET - 1) // PACKET
 
 
 @inlined
@@ -97,15 +134,13 @@ def _represent(clusters: _Clusters, cluster: int, size: int, shrink: float) -> N
         if choosing:
             previous, farthest = mean if turn == 0 else points[members[chosen]], -1.0
             for index in range(size):
-                gap = 0.0
-                for feature in range(len(mean)):
-                    gap += (points[np.uint32(members[index]), feature] - previous[feature]) ** 2
+                gap = squared_distance(points[np.uint32(members[index])], previous)
                 gaps[index] = gap if turn < 2 else min(gaps[index], gap)
                 if gaps[index] > farthest:
                     chosen, farthest = index, gaps[index]
         else:
             chosen = turn
-        place = members[turn]
+        place = clusters.places[members[turn]]
         clusters.owners[place] = cluster
         for feature in range(len(mean)):
             value = points[members[chosen], feature]
@@ -118,14 +153,23 @@ def _represent(clusters: _Clusters, cluster: int, size: int, shrink: float) -> N
 def _look(merging: Merging, clusters: _Clusters, cluster: int, merges: int) -> None:
     own, count, member = clusters.own, 0, cluster
     while member != _END and count < len(own):
+        place = clusters.places[member]
         for feature in range(own.shape[1]):
-            own[count, feature] = clusters.packets[member // PACKET, feature, member % PACKET]
+            own[count, feature] = clusters.packets[place // PACKET, feature, place % PACKET]
         member, count = clusters.next_member[member], count + 1
     least, places = spread(np.inf, PACKET), spread(0, PACKET)
     for packet in range(len(clusters.packets)):
         keys = squared_distances(clusters.packets[packet], own, 0)
-        for index in range(1, count):
-            keys = smaller(squared_distances(clusters.packets[packet], own, index), keys)
-        nearer = (keys < least) & (load(clusters.owners, packet * PACKET, PACKET) != cluster)
-        least, places = select(nearer, keys, least), select(nearer, packet * PACKET, places)
-    note_nearest(merging, cluster, clusters.owners[first_place(least, places)], lane(lane_min(least), 0), merges)
+        if count > 1:
+            keys_to_points(PLAIN_EUCLIDEAN, clusters.packets[packet], own, 1, count, clusters.own_keys)
+            for index in range(count - 1):
+                keys = smaller(load(clusters.own_keys, (index, 0), PACKET), keys)
+        keys = select(load(clusters.owners, packet * PACKET, PACKET) != cluster, keys, np.inf)
+        store(clusters.keys, packet * PACKET, keys)
+        least, places = smaller(keys, least), select(keys < least, packet * PACKET, places)
+    nearest, runner_up = clusters.owners[first_place(least, places)], spread(np.inf, PACKET)
+    for first in range(0, len(clusters.packets) * PACKET, PACKET):
+        is_other = load(clusters.owners, first, PACKET) != nearest
+        runner_up = smaller(select(is_other, load(clusters.keys, first, PACKET), np.inf), runner_up)
+    note_nearest(merging, cluster, nearest, lane(lane_min(least), 0), merges)
+    merging.runners_up[cluster] = min(lane(lane_min(runner_up), 0), 1e300)  # finite, to stay ahead of the gone

@@ -12,8 +12,9 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints, Longs
 from algorithms.compute import progress
+from algorithms.compute.arithmetic import squared_distance
 from algorithms.compute.kernel import kernel
-from algorithms.geometry.centers import cluster_sizes
+from algorithms.geometry.centers import cluster_sizes, measured_from
 from algorithms.geometry.edges import Edges
 from algorithms.geometry.metrics import Space, lengths
 from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
@@ -39,7 +40,7 @@ def ward(space: Space) -> Hierarchy:
         sites = find_sites(space)
     tree, count = sites.tree, len(sites.first_points)
     sizes = cluster_sizes(sites.of_point, count).astype(np.float64)
-    clusters = _Clusters(tree.points - tree.points[0], sizes, singletons(count), np.zeros(count))
+    clusters = _Clusters(measured_from(tree.points[0], tree.points), sizes, singletons(count), np.zeros(count))
     merges, made = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1)), 0
     while made < count - 1:
         with progress.step(0.1 + 0.9 * made / count, 0.4 + 0.6 * made / count):
@@ -86,9 +87,8 @@ def _nearest(listed: Neighbors, clusters: _Clusters, merged_into: Ints, cluster:
         other, key = listed.positions[cluster, place], listed.keys[cluster, place]
         if merged_into[other] == _UNMERGED:
             return (other, key) if key <= least else (_UNMERGED, least)
-        merger, squares = merged_into[other], 0.0
-        for feature in range(clusters.centers.shape[1]):
-            squares += (clusters.centers[cluster, feature] - clusters.centers[merger, feature]) ** 2
+        merger = merged_into[other]
+        squares = squared_distance(clusters.centers[cluster], clusters.centers[merger])
         size, other_size = clusters.sizes[cluster], clusters.sizes[merger]
         least = min(least, squares * (2 * size * other_size / (size + other_size)))
     return _UNMERGED, min(least, key)

@@ -1,9 +1,17 @@
 """CLARA (Kaufman and Rousseeuw 1990): PAM on samples, each of which includes the best medoids so far."""
 
+import numpy as np
+
+from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
+from algorithms.compute.arithmetic import total
+from algorithms.compute.kernel import kernel
+from algorithms.compute.lanes import select, smaller, spread, store
+from algorithms.compute.threads import map_chunks
 from algorithms.geometry.decimals import on_integers
 from algorithms.geometry.distinct import draw_sample
-from algorithms.partitional.medoids import IMPROVEMENT, Medoids
+from algorithms.geometry.metrics import PACKET, Space, as_packets, keys_to_point, lengths
+from algorithms.partitional.medoids import IMPROVEMENT, Assignment
 from algorithms.partitional.pam import pam
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.partitional import ClaraParams
@@ -15,12 +23,30 @@ def build(problem: Problem, params: ClaraParams) -> Clustering:
     space, random = on_integers(problem.space), problem.random()
     size = params.sample_size or 40 + 2 * params.k
     samples = params.samples if size < len(space.points) else 1
-    best = None
+    packets, best = as_packets(space.points), None
     for index in range(samples):
         sample = draw_sample(space, size, params.k, random, best.rows if best else None)
         with progress.step(index / samples, (index + 1) / samples):
-            medoids = Medoids(space, sample[pam(space.subset(sample), params.k, _MOST_PASSES)[0].rows])
+            medoids = _assign(space, packets, sample[pam(space.subset(sample), params.k, _MOST_PASSES)[0].rows])
         if best is None or medoids.cost < best.cost * IMPROVEMENT:
             best = medoids
     assert best is not None
     return best.clustering(problem, {"sample_size": size})
+
+
+def _assign(space: Space, packets: Floats, rows: Ints) -> Assignment:
+    count, padded = len(space.points), len(packets) * PACKET
+    labels, keys = np.empty(padded, np.int32), np.empty(padded)
+    map_chunks(_find_nearest, len(packets), 1 << 10, space, packets, rows, labels, keys, quietly=True)
+    return Assignment(rows, labels[:count], total(lengths(space.metric, keys[:count], in_place=True)))
+
+
+@kernel
+def _find_nearest(start: int, stop: int, space: Space, packets: Floats, rows: Ints, labels: Ints, keys: Floats) -> None:
+    for packet in range(start, stop):
+        least, slots = spread(np.inf, PACKET), spread(np.int32(0), PACKET)
+        for slot in range(len(rows)):
+            some = keys_to_point(space.metric, packets[packet], space.points, rows[slot])
+            least, slots = smaller(some, least), select(some < least, slot, slots)
+        store(labels, packet * PACKET, slots)
+        store(keys, packet * PACKET, least)

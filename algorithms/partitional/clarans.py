@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
 from algorithms.compute.threads import map_chunks
@@ -20,7 +20,7 @@ def build(problem: Problem, params: ClaransParams) -> Clustering:
     patience = params.max_failures or max(250, k * (count - k) // 80)
 
     def scratch() -> tuple[Floats, Floats, Floats]:
-        return new_packet(space.points), np.empty((count, PACKET)), np.empty((k + 1, PACKET))
+        return new_packet(space.points), aligned((count, PACKET)), aligned((k + 1, PACKET))
 
     best, swaps = None, 0
     for restart in range(params.restarts):
@@ -41,7 +41,7 @@ def build(problem: Problem, params: ClaransParams) -> Clustering:
         if best is None or medoids.cost < best.cost * IMPROVEMENT:
             best = medoids
     assert best is not None
-    return best.clustering(problem, {"max_failures": patience}, iterations=swaps, converged=True)
+    return best.assignment().clustering(problem, {"max_failures": patience}, iterations=swaps, converged=True)
 
 
 @kernel

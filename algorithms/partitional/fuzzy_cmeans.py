@@ -7,19 +7,19 @@ import numpy as np
 from algorithms.arrays import Floats
 from algorithms.compute import progress
 from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import lane, lane_sum, load, select, smaller, spread, store
-from algorithms.geometry.metrics import PACKET, squared_distances
+from algorithms.compute.lanes import lane, lane_sum, load, multiply_add, select, smaller, spread, store
+from algorithms.geometry.metrics import PACKET
 from algorithms.partitional import soft
 from algorithms.partitional.kmeans import resolved_start
-from algorithms.partitional.soft import BLOCK, Block, Data, Moments, Output, add_moments, real_lanes, write_output
+from algorithms.partitional.soft import BLOCK, Block, Moments, Output, add_moments, fill_block, real_lanes, write_output
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.partitional import FuzzyParams
 
 
 def build(problem: Problem, params: FuzzyParams) -> Clustering:
     with progress.step(0, 0.2):
-        data, centers, _ = soft.start(problem, params)
-    arguments = data, params.k, soft.FIRST_ORDER, centers, float(params.fuzziness)
+        centers, _ = soft.start(problem, params)
+    arguments = problem.space.points, params.k, soft.FIRST_ORDER, centers, float(params.fuzziness)
     iterations, converged, previous = 0, False, math.inf
     while not converged and iterations < params.max_iterations:
         with progress.step(1 - 24 / (iterations + 30), 1 - 24 / (iterations + 31)):
@@ -30,7 +30,7 @@ def build(problem: Problem, params: FuzzyParams) -> Clustering:
             previous - objective <= params.tolerance * objective,
             objective,
         )
-    output = soft.new_output(data, params.k)
+    output = soft.new_output(problem.space.points, params.k)
     with progress.step(1, 1):
         objective, _ = soft.run_pass(_grade, *arguments, output)
     model = {"objective": objective, "iterations": iterations, "converged": converged}
@@ -45,31 +45,34 @@ def build(problem: Problem, params: FuzzyParams) -> Clustering:
 
 @kernel
 def _grade(
-    start: int, stop: int, data: Data, moments: Moments, centers: Floats, power: float, output: Output, block: Block
+    start: int, stop: int, points: Floats, moments: Moments, centers: Floats, power: float, output: Output, block: Block
 ) -> float:
     """Memberships go to the output, if there is one; otherwise their powers go into the moments. Gives J."""
     shares, objective, final = block.shares, spread(0.0, PACKET), len(output.labels) > 0
     for first in range(start, stop, BLOCK):
-        count = min(BLOCK, stop - first)
-        for packet in range(count):
+        count = fill_block(block, points, first, stop)
+        for column in range(0, count, PACKET):
             least, total = spread(np.inf, PACKET), spread(0.0, PACKET)
             for cluster in range(len(centers)):
-                keys = squared_distances(data.packets[first + packet], centers, cluster)
-                store(shares, (cluster, packet, 0), keys)
+                keys = spread(0.0, PACKET)
+                for feature in range(centers.shape[1]):
+                    gap = load(block.points, (feature, column), PACKET) - centers[cluster, feature]
+                    keys = multiply_add(gap, gap, keys)
+                store(shares, (cluster, column), keys)
                 least = smaller(keys, least)
             for cluster in range(len(centers)):
-                keys = load(shares, (cluster, packet, 0), PACKET)
+                keys = load(shares, (cluster, column), PACKET)
                 ratio = select(keys == least, 1.0, least / keys)  # against the nearest, so that no power overflows
                 ratio = ratio if power == 2 else ratio ** (1 / (power - 1))
-                store(shares, (cluster, packet, 0), ratio)
+                store(shares, (cluster, column), ratio)
                 total += ratio
-            scale = real_lanes(data, first + packet) / total
+            scale = real_lanes(column, count) / total
             objective += least * (scale if power == 2 else scale ** (power - 1))
             for cluster in range(len(centers)):
-                share = load(shares, (cluster, packet, 0), PACKET) * scale
-                store(shares, (cluster, packet, 0), share if final else share * share if power == 2 else share**power)
+                share = load(shares, (cluster, column), PACKET) * scale
+                store(shares, (cluster, column), share if final else share * share if power == 2 else share**power)
         if final:
-            write_output(data, first, count, shares, output)
+            write_output(shares, first, count, output)
         else:
-            add_moments(data, first, count, centers, moments, block)
+            add_moments(block, count, centers, moments)
     return float(lane(lane_sum(objective), 0))

@@ -7,18 +7,32 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import exponential, lane, lane_sum, larger, load, multiply_add, select, spread, store
-from algorithms.geometry.metrics import PACKET, as_packets
+from algorithms.compute.arithmetic import add_multiple
+from algorithms.compute.kernel import inlined, kernel
+from algorithms.compute.lanes import (
+    Vector,
+    exponential,
+    lane,
+    lane_sum,
+    larger,
+    load,
+    multiply_add,
+    select,
+    spread,
+    store,
+)
+from algorithms.compute.threads import map_chunks
+from algorithms.geometry.metrics import PACKET
+from algorithms.geometry.nearest_center import PADDING, TILE
 from algorithms.partitional import soft
 from algorithms.partitional.kmeans import resolved_start
 from algorithms.partitional.soft import (
     BLOCK,
     Block,
-    Data,
     Moments,
     Output,
     add_moments,
+    fill_block,
     move_centers,
     real_lanes,
     write_output,
@@ -28,6 +42,7 @@ from algorithms.specs.partitional import MixtureParams
 
 _RIDGE = 1e-6  # of each feature's variance, added to the diagonal: relative, so that the unit does not matter
 _LEAST_WEIGHT = 1e-14
+_WIDE, _PADDING = 2 * TILE, 2 * PADDING  # eight registers of doubles, padded alike on every processor
 
 
 class Mixture(NamedTuple):
@@ -42,12 +57,12 @@ class Mixture(NamedTuple):
 
 def build(problem: Problem, params: MixtureParams) -> Clustering:
     with progress.step(0, 0.2):
-        data, centers, labels = soft.start(problem, params)
-    k, features = centers.shape
+        centers, labels = soft.start(problem, params)
+    points, (k, features) = problem.space.points, centers.shape
     order = soft.FULL if params.covariance in ("full", "tied") else soft.DIAGONAL
     with progress.step(0.2, 0.2):
         _, moments = soft.run_pass(
-            _take_labels, data, k, order, centers, np.pad(labels, (0, PACKET), constant_values=-1)
+            _take_labels, points, k, order, centers, np.pad(labels, (0, PACKET), constant_values=-1)
         )
     ridge = np.empty(features)
     _ridge(centers, moments, ridge)
@@ -58,15 +73,15 @@ def build(problem: Problem, params: MixtureParams) -> Clustering:
     iterations, converged, previous = 0, False, -math.inf
     while not converged and iterations < params.max_iterations:
         with progress.step(1 - 24 / (iterations + 30), 1 - 24 / (iterations + 31)):
-            likelihood, moments = soft.run_pass(_expect, data, k, order, mixture, soft.NO_OUTPUT)
+            likelihood, moments = soft.run_pass(_expect, points, k, order, mixture, soft.NO_OUTPUT)
         _maximise(mixture, moments, *shape)
         iterations, converged, previous = (
             iterations + 1,
-            abs(likelihood - previous) < params.tolerance * data.rows,
+            abs(likelihood - previous) < params.tolerance * len(points),
             likelihood,
         )
     with progress.step(1, 1):
-        likelihood, output = _assign(data, mixture)
+        likelihood, output = _assign(points, mixture)
 
     triangle = features * (features + 1) // 2
     free = (
@@ -75,7 +90,7 @@ def build(problem: Problem, params: MixtureParams) -> Clustering:
         - 1
         + {"full": k * triangle, "tied": triangle, "diagonal": k * features, "spherical": k}[params.covariance]
     )
-    bic = free * math.log(data.rows) - 2 * likelihood
+    bic = free * math.log(len(points)) - 2 * likelihood
     lower = mixture.covariances
     covariances = (
         np.where(np.tri(features, dtype=bool), lower, lower.transpose(0, 2, 1))
@@ -97,74 +112,90 @@ def likeliest_components(points: Floats, weights: Floats, centers: Floats, covar
     covariances = covariances.reshape(*centers.shape, -1)
     mixture = Mixture(weights, centers, covariances, np.zeros_like(covariances), np.empty_like(weights))
     _factorise(mixture)
-    return _assign(Data(as_packets(points), len(points)), mixture)[1].labels
+    return _assign(points, mixture)[1].labels
 
 
-def _assign(data: Data, mixture: Mixture) -> tuple[float, Output]:
-    output = soft.new_output(data, len(mixture.weights))
-    return soft.run_pass(_expect, data, len(mixture.weights), soft.FIRST_ORDER, mixture, output)[0], output
+def _maximise(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, spherical: bool) -> None:
+    _estimate(mixture, moments, ridge, tied, spherical)
+    _factorise(mixture)
+
+
+def _factorise(mixture: Mixture) -> None:
+    """Works out the whiteners and the scales from the weights and the covariances."""
+    k, features, width = mixture.covariances.shape
+    map_chunks(_factorise_some, k, (1 << 20) // (features * width**2) + 1, mixture, quietly=True)
+
+
+def _assign(points: Floats, mixture: Mixture) -> tuple[float, Output]:
+    output = soft.new_output(points, len(mixture.weights))
+    return soft.run_pass(_expect, points, len(mixture.weights), soft.FIRST_ORDER, mixture, output)[0], output
 
 
 @kernel
 def _take_labels(
-    start: int, stop: int, data: Data, moments: Moments, centers: Floats, labels: Ints, block: Block
+    start: int, stop: int, points: Floats, moments: Moments, centers: Floats, labels: Ints, block: Block
 ) -> float:
     for first in range(start, stop, BLOCK):
-        count = min(BLOCK, stop - first)
+        count = fill_block(block, points, first, stop)
         for cluster in range(len(centers)):
-            for packet in range(count):
-                belongs = load(labels, (first + packet) * PACKET, PACKET) == cluster
-                store(block.shares, (cluster, packet, 0), select(belongs, spread(1.0, PACKET), 0.0))
-        add_moments(data, first, count, centers, moments, block)
+            for column in range(0, count, PACKET):
+                belongs = load(labels, first + column, PACKET) == cluster
+                store(block.shares, (cluster, column), select(belongs, spread(1.0, PACKET), 0.0))
+        add_moments(block, count, centers, moments)
     return 0.0
 
 
 @kernel
 def _expect(
-    start: int, stop: int, data: Data, moments: Moments, mixture: Mixture, output: Output, block: Block
+    start: int, stop: int, points: Floats, moments: Moments, mixture: Mixture, output: Output, block: Block
 ) -> float:
     """Responsibilities go to the output, if there is one, or else into the moments. Gives the log-likelihood."""
-    shares, offsets, whiteners = block.shares, block.offsets, mixture.whiteners
-    k, features, width = whiteners.shape
     likelihood = 0.0
     for first in range(start, stop, BLOCK):
-        count = min(BLOCK, stop - first)
-        for packet in range(count):
-            greatest = spread(-np.inf, PACKET)
-            for cluster in range(k):
-                squares = spread(0.0, PACKET)
-                for feature in range(features):
-                    offset = (
-                        load(data.packets, (first + packet, feature, 0), PACKET) - mixture.centers[cluster, feature]
-                    )
-                    store(offsets, (0, 0, feature * PACKET), offset)  # the block's scratch, used flat
-                    white = offset * whiteners[cluster, feature, feature if width > 1 else 0]
-                    for other in range(feature if width > 1 else 0):
-                        white = multiply_add(
-                            load(offsets, (0, 0, other * PACKET), PACKET), whiteners[cluster, feature, other], white
-                        )
-                    squares = multiply_add(white, white, squares)
-                logs = mixture.log_scales[cluster] - squares * 0.5
-                store(shares, (cluster, packet, 0), logs)
-                greatest = larger(logs, greatest)
-            total, real = spread(0.0, PACKET), real_lanes(data, first + packet)
-            for cluster in range(k):
-                relative = load(shares, (cluster, packet, 0), PACKET) - greatest
-                density = select(relative > -80.0, exponential(relative), 0.0)  # no slow subnormals later
-                store(shares, (cluster, packet, 0), density)
-                total += density
-            scale, product = real / total, 1.0
-            for cluster in range(k):
-                store(shares, (cluster, packet, 0), load(shares, (cluster, packet, 0), PACKET) * scale)
-            total = select(real > 0.0, total, 1.0)
-            for position in range(PACKET):  # each total is from 1 to k, so one logarithm serves them all
-                product *= lane(total, position)
-            likelihood += lane(lane_sum(greatest * real), 0) + math.log(product)
+        count = fill_block(block, points, first, stop)
+        for cluster in range(len(block.shares)):
+            for column in range(0, (count + _PADDING - 1) // _PADDING * _PADDING, _WIDE):
+                store(block.shares, (cluster, column), _log_densities(block, column, mixture, cluster))
+        for column in range(0, count, PACKET):
+            likelihood += _normalise(block.shares, column, real_lanes(column, count))
         if len(output.labels):
-            write_output(data, first, count, shares, output)
+            write_output(block.shares, first, count, output)
         else:
-            add_moments(data, first, count, mixture.centers, moments, block)
+            add_moments(block, count, mixture.centers, moments)
     return likelihood
+
+
+@inlined
+def _log_densities(block: Block, column: int, mixture: Mixture, cluster: int) -> Vector:
+    whitener, offsets, squares = mixture.whiteners[cluster], block.offsets, spread(0.0, _WIDE)
+    is_full = whitener.shape[1] > 1
+    for feature in range(len(whitener)):
+        offset = load(block.points, (feature, column), _WIDE) - mixture.centers[cluster, feature]
+        store(offsets, (0, feature * _WIDE), offset)  # used flat, to stay in the nearest cache
+        white = offset * whitener[feature, feature if is_full else 0]
+        for other in range(feature if is_full else 0):
+            white = multiply_add(load(offsets, (0, other * _WIDE), _WIDE), whitener[feature, other], white)
+        squares = multiply_add(white, white, squares)
+    return mixture.log_scales[cluster] - squares * 0.5
+
+
+@inlined
+def _normalise(shares: Floats, column: int, real: Vector) -> float:
+    """Turns a packet's log densities into responsibilities, and gives its log-likelihood."""
+    greatest, total, product = spread(-np.inf, PACKET), spread(0.0, PACKET), 1.0
+    for cluster in range(len(shares)):
+        greatest = larger(load(shares, (cluster, column), PACKET), greatest)
+    for cluster in range(len(shares)):
+        relative = load(shares, (cluster, column), PACKET) - greatest
+        density = select(relative > -80.0, exponential(relative), 0.0)  # no slow subnormals later
+        store(shares, (cluster, column), density)
+        total += density
+    scale, total = real / total, select(real > 0.0, total, 1.0)
+    for cluster in range(len(shares)):
+        store(shares, (cluster, column), load(shares, (cluster, column), PACKET) * scale)
+    for position in range(PACKET):  # each total is from 1 to k, so one logarithm serves them all
+        product *= lane(total, position)
+    return float(lane(lane_sum(greatest * real), 0) + math.log(product))
 
 
 @kernel
@@ -190,7 +221,7 @@ def _ridge(centers: Floats, moments: Moments, ridge: Floats) -> None:
 
 
 @kernel
-def _maximise(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, spherical: bool) -> None:
+def _estimate(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, spherical: bool) -> None:
     covariances, count = mixture.covariances, 0.0
     k, features, width = covariances.shape
     for weight in moments.weights:
@@ -215,31 +246,36 @@ def _maximise(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, sph
             pooled += covariances[cluster, feature, 0] / features
         covariances[cluster, :, 0] = pooled
     move_centers(mixture.centers, moments)
-    _factorise(mixture)
 
 
 @kernel
-def _factorise(mixture: Mixture) -> None:
-    """Works out the whiteners and the scales from the weights and the covariances."""
-    k, features, width = mixture.covariances.shape
-    for cluster in range(k):
-        covariance, factor = mixture.covariances[cluster], mixture.whiteners[cluster]
+def _factorise_some(first: int, stop: int, mixture: Mixture) -> None:
+    features, width = mixture.covariances.shape[1:]
+    for cluster in range(first, stop):
+        covariance, whitener = mixture.covariances[cluster], mixture.whiteners[cluster]
         log_scale = math.log(mixture.weights[cluster]) - 0.5 * features * math.log(2 * math.pi)
         for row in range(features):
-            diagonal = row if width > 1 else 0
-            for column in range(diagonal + 1):  # Cholesky's factor, with the reciprocal on its diagonal
-                rest = covariance[row, column]
-                for earlier in range(column):
-                    rest -= factor[row, earlier] * factor[column, earlier]
-                if column < diagonal:
-                    factor[row, column] = rest * factor[column, column]
-                else:
-                    factor[row, column] = 1 / math.sqrt(max(rest, 1e-15 * covariance[row, column], 1e-300))
-            log_scale += math.log(factor[row, diagonal])
+            if width > 1:
+                log_scale += math.log(_extend(covariance, whitener, row))
+            else:
+                whitener[row, 0] = 1 / math.sqrt(max(covariance[row, 0], 1e-300))
+                log_scale += math.log(whitener[row, 0])
         mixture.log_scales[cluster] = log_scale
-        for row in range(features if width > 1 else 0):  # inverted in place
-            for column in range(row):
-                total = 0.0
-                for between in range(column, row):
-                    total += factor[row, between] * factor[between, column]
-                factor[row, column] = -total * factor[row, row]
+
+
+@inlined
+def _extend(covariance: Floats, whitener: Floats, row: int) -> float:
+    """Finds a column of Cholesky's factor, kept transposed above the whitener's diagonal, and then a row of its
+    inverse. Both are sums of earlier rows, which vectorise. Gives the diagonal entry."""
+    factor, inverse = whitener[row, row:], whitener[row, :row]
+    for later in range(len(factor)):
+        factor[later] = covariance[row + later, row]
+    inverse[:] = 0.0
+    for earlier in range(row):
+        add_multiple(factor, -whitener[earlier, row], whitener[earlier, row:])
+        add_multiple(inverse[: earlier + 1], -whitener[earlier, row], whitener[earlier])
+    reciprocal = 1 / math.sqrt(max(factor[0], 1e-15 * covariance[row, row], 1e-300))
+    for column in range(whitener.shape[1]):
+        whitener[row, column] *= reciprocal
+    factor[0] = reciprocal
+    return reciprocal

@@ -1,7 +1,7 @@
 """What the medoid methods share: each point's two nearest medoids, and the cost of every swap for a packet of
 candidates in one pass (Schubert and Rousseeuw 2021)."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from algorithms.geometry.metrics import (
     PACKET,
     Space,
     as_packets,
-    keys_to_point,
+    keys_to_points,
     lengths_from,
     packet_lengths,
     put_in_packet,
@@ -22,6 +22,22 @@ from algorithms.geometry.metrics import (
 from algorithms.problem import Clustering, Problem
 
 IMPROVEMENT = 1 - 1e-10  # a cost must fall below this share to count as lower, whatever the rounding
+
+
+class Assignment(NamedTuple):
+    rows: Ints  # the medoids
+    labels: Ints
+    cost: float
+
+    def clustering(self, problem: Problem, resolved: dict[str, Any], **model: Any) -> Clustering:
+        rows = problem.rows[self.rows]
+        return Clustering(
+            self.labels,
+            resolved,
+            {"total_distance": self.cost, **model},
+            cluster_values={"medoid": rows},
+            cluster_arrays={"medoids": rows},
+        )
 
 
 class Medoids:
@@ -43,15 +59,8 @@ class Medoids:
     def standing(self) -> tuple[Ints, Floats, Floats]:
         return self.nearest, self.to_nearest, self.to_second
 
-    def clustering(self, problem: Problem, resolved: dict[str, Any], **model: Any) -> Clustering:
-        rows = problem.rows[self.rows]
-        return Clustering(
-            self.nearest[: len(self.space.points)],
-            resolved,
-            {"total_distance": self.cost, **model},
-            cluster_values={"medoid": rows},
-            cluster_arrays={"medoids": rows},
-        )
+    def assignment(self) -> Assignment:
+        return Assignment(self.rows, self.nearest[: len(self.space.points)], self.cost)
 
 
 @kernel
@@ -59,8 +68,9 @@ def fill_distances(space: Space, candidates: Ints, packet: Floats, distances: Fl
     """Every point's distances to a packet of candidates; the last one fills any lanes left over."""
     for position in range(PACKET):
         put_in_packet(packet, position, space.points, candidates[min(position, len(candidates) - 1)])
+    keys_to_points(space.metric, packet, space.points, 0, len(distances), distances)
     for row in range(len(distances)):
-        keys = keys_to_point(space.metric, packet, space.points, row)
+        keys = load(distances, (row, 0), PACKET)
         store(distances, (row, 0), packet_lengths(space.metric, keys, distances[row]))
 
 

@@ -28,7 +28,7 @@ def build(problem: Problem, params: PamParams) -> Clustering:
             start = sample[pam(space.subset(sample), params.k, params.max_iterations)[0].rows]
     with progress.step(0.05, 1):
         medoids, passes, converged = pam(space, params.k, params.max_iterations, start)
-    return medoids.clustering(problem, {}, iterations=passes, converged=converged)
+    return medoids.assignment().clustering(problem, {}, iterations=passes, converged=converged)
 
 
 def pam(space: Space, k: int, most_passes: int, start: Ints | None = None) -> tuple[Medoids, int, bool]:

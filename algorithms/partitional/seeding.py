@@ -5,10 +5,16 @@ import numpy as np
 from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute.arithmetic import first_reaching
 from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import lane, smaller, spread, store
+from algorithms.compute.lanes import lane, load, smaller, spread
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import cluster_means, squared_errors
-from algorithms.geometry.metrics import PACKET, new_packet, put_in_packet, squared_distances
+from algorithms.geometry.metrics import (
+    PACKET,
+    PLAIN_EUCLIDEAN,
+    keys_to_points,
+    new_packet,
+    put_in_packet,
+)
 
 
 def weighted_sample(points: Floats, size: int, random: np.random.Generator) -> tuple[Floats, Floats]:
@@ -76,7 +82,7 @@ def _seed(
     chosen: Ints,
     scratch: tuple[Floats, Floats, Floats, Floats, Ints],
 ) -> None:
-    packet, nearest, cumulative, nearest_with, candidates = scratch
+    packet, nearest, cumulative, keys, candidates = scratch
     count = len(points)
     for start in range(first, stop):
         nearest[:] = np.inf
@@ -91,10 +97,9 @@ def _seed(
                 put_in_packet(packet, position, points, candidates[position])
 
             errors = spread(0.0, PACKET)
+            keys_to_points(PLAIN_EUCLIDEAN, packet, points, 0, count, keys)
             for row in range(count):
-                keys = smaller(squared_distances(packet, points, row), nearest[row])
-                store(nearest_with, (row, 0), keys)
-                errors += keys * weights[row]
+                errors += smaller(load(keys, (row, 0), PACKET), nearest[row]) * weights[row]
             best = 0
             for position in range(PACKET):
                 # The margin keeps rounding from choosing between candidates that are equally good.
@@ -102,4 +107,4 @@ def _seed(
                     best = position
             chosen[start, center] = candidates[best]
             for row in range(count):
-                nearest[row] = nearest_with[row, best]
+                nearest[row] = min(nearest[row], keys[row, best])

@@ -15,20 +15,16 @@ from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, lane, lane_sum, load, multiply_add, select, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.centers import cluster_means
-from algorithms.geometry.metrics import PACKET, as_packets
+from algorithms.geometry.metrics import PACKET
 from algorithms.geometry.nearest_center import make_tiles, nearest_centers
 from algorithms.partitional import kmeans
 from algorithms.problem import Problem
 from algorithms.specs.partitional import StartedParams
 
-BLOCK = 16  # packets
+BLOCK = 256  # points
 FIRST_ORDER, DIAGONAL, FULL = range(3)
 _LANES = np.arange(PACKET)
-
-
-class Data(NamedTuple):
-    packets: Floats
-    rows: int
+_COLUMNS = 4  # products summed together
 
 
 class Moments(NamedTuple):
@@ -40,9 +36,12 @@ class Moments(NamedTuple):
 
 
 class Block(NamedTuple):
-    shares: Floats  # (cluster, packet, lane)
-    offsets: Floats  # (feature, packet, lane)
-    weighted: Floats  # (packet, lane)
+    """Each has a column for each point."""
+
+    points: Floats  # a row for each feature
+    shares: Floats  # a row for each cluster
+    offsets: Floats  # a row for each feature, and spare ones to fill the last group of columns
+    weighted: Floats
 
 
 class Output(NamedTuple):
@@ -53,40 +52,39 @@ class Output(NamedTuple):
 NO_OUTPUT = Output(np.empty(0, np.int32), np.empty((0, 0), np.float32))
 
 
-def start(problem: Problem, params: StartedParams) -> tuple[Data, Floats, Ints]:
-    """The points, and the first centres and labels: those of k-means, unless a start was given."""
+def start(problem: Problem, params: StartedParams) -> tuple[Floats, Ints]:
+    """The first centres and labels: those of k-means, unless a start was given."""
     points = problem.space.points
-    data = Data(as_packets(points), len(points))
     if isinstance(params.init, str):
         partition = kmeans.fit(problem, params.model_copy(update={"max_iterations": 100}))
-        return data, partition.centers, partition.labels
+        return partition.centers, partition.labels
     given: Any = kmeans.given_start(problem, params)
     if given.ndim == 2:
-        return data, given, nearest_centers(make_tiles(points), given)
-    return data, cluster_means(points, given, params.k), given
+        return given, nearest_centers(make_tiles(points), given)
+    return cluster_means(points, given, params.k), given
 
 
-def new_output(data: Data, k: int) -> Output:
-    return Output(np.empty(data.rows, np.int32), np.empty((data.rows, k), np.float32))
+def new_output(points: Floats, k: int) -> Output:
+    return Output(np.empty(len(points), np.int32), np.empty((len(points), k), np.float32))
 
 
-def run_pass(work: Callable[..., float], data: Data, k: int, order: int, *arguments: Any) -> tuple[float, Moments]:
-    """Calls `work(first, stop, data, moments, *arguments, block)` on chunks of packets, and adds up what they find."""
-    features = data.packets.shape[1]
+def run_pass(work: Callable[..., float], points: Floats, k: int, order: int, *arguments: Any) -> tuple[float, Moments]:
+    """Calls `work(start, stop, points, moments, *arguments, block)` on chunks, and adds up what they find."""
+    count, features = points.shape
     width = (0, 1, features)[order]
 
-    def new_moments() -> Moments:
-        return Moments(np.zeros(k), np.zeros((k, features)), np.zeros((k, features, width)))
-
-    def work_on(first: int, stop: int, block: Block) -> tuple[float, Moments]:
-        moments = new_moments()
-        return work(first, stop, data, moments, *arguments, block), moments
+    def work_on(start: int, stop: int, block: Block) -> tuple[float, Moments]:
+        moments = Moments(np.zeros(k), np.zeros((k, features)), np.zeros((k, features, width)))
+        return work(start, stop, points, moments, *arguments, block), moments
 
     def new_block() -> Block:
-        return Block(aligned((k, BLOCK, PACKET)), aligned((features, BLOCK, PACKET)), aligned((BLOCK, PACKET)))
+        shapes = (features, BLOCK), (k, BLOCK), (features + _COLUMNS, BLOCK), (BLOCK,)
+        return Block(*(aligned(shape, fill=0) for shape in shapes))
 
-    blocks = max(len(data.packets) // (16 * BLOCK) + 1, (1 << 11) // (k * features * max(1, width)))
-    (objective, total), *rest = map_chunks(work_on, len(data.packets), blocks * BLOCK, scratch=new_block)
+    cells = k * features * max(1, width)
+    chunks = 16 if cells < 1 << 18 else 4  # each holds moments of its own
+    blocks = max(count // (chunks * BLOCK) + 1, (1 << 11) // cells)
+    (objective, total), *rest = map_chunks(work_on, count, blocks * BLOCK, scratch=new_block)
     for part, moments in rest:
         objective += part
         _add_to(total, moments)
@@ -94,47 +92,71 @@ def run_pass(work: Callable[..., float], data: Data, k: int, order: int, *argume
 
 
 @inlined
-def real_lanes(data: Data, packet: int) -> Vector:
+def fill_block(block: Block, points: Floats, first: int, stop: int) -> int:
+    """Gives the number of points. Columns beyond them hold points too, which must be given no share."""
+    count = min(BLOCK, stop - first)
+    for column in range(BLOCK):
+        point = points[np.uint64(first + min(column, count - 1))]
+        for feature in range(len(point)):
+            block.points[feature, column] = point[feature]
+    return count
+
+
+@inlined
+def real_lanes(column: int, count: int) -> Vector:
     """1 for a point, and 0 for the padding after the last."""
-    return select(load(_LANES, 0, PACKET) < data.rows - packet * PACKET, spread(1.0, PACKET), 0.0)
+    return select(load(_LANES, 0, PACKET) < count - column, spread(1.0, PACKET), 0.0)
 
 
 @kernel
-def add_moments(data: Data, first: int, count: int, centers: Floats, moments: Moments, block: Block) -> None:
-    shares, offsets, weighted = block
+def add_moments(block: Block, count: int, centers: Floats, moments: Moments) -> None:
+    points, shares, offsets, weighted = block
     features, width = moments.second.shape[1:]
     for cluster in range(len(centers)):
         total = spread(0.0, PACKET)
-        for packet in range(count):
-            total += load(shares, (cluster, packet, 0), PACKET)
+        for column in range(0, count, PACKET):
+            total += load(shares, (cluster, column), PACKET)
         moments.weights[cluster] += lane(lane_sum(total), 0)
         for feature in range(features):
-            total, center = spread(0.0, PACKET), centers[cluster, feature]
-            for packet in range(count):
-                offset = load(data.packets, (first + packet, feature, 0), PACKET) - center
-                pull = offset * load(shares, (cluster, packet, 0), PACKET)
-                store(offsets, (feature, packet, 0), offset)
-                store(weighted, (packet, 0), pull)
+            total = squares = spread(0.0, PACKET)
+            for column in range(0, count, PACKET):
+                offset = load(points, (feature, column), PACKET) - centers[cluster, feature]
+                pull = offset * load(shares, (cluster, column), PACKET)
                 total += pull
+                if width:
+                    squares = multiply_add(pull, offset, squares)
+                    store(offsets, (feature, column), offset)
+                    store(weighted, column, pull)
             moments.first[cluster, feature] += lane(lane_sum(total), 0)
-            for column in range(min(width, feature + 1)):
-                other, total = column if width > 1 else feature, spread(0.0, PACKET)
-                for packet in range(count):
-                    total = multiply_add(
-                        load(weighted, (packet, 0), PACKET), load(offsets, (other, packet, 0), PACKET), total
-                    )
-                moments.second[cluster, feature, column] += lane(lane_sum(total), 0)
+            if width:
+                moments.second[cluster, feature, min(feature, width - 1)] += lane(lane_sum(squares), 0)
+            for other in range(0, feature if width > 1 else 0, _COLUMNS):
+                _add_products(weighted, offsets[other:], count, moments.second[cluster, feature, other:feature])
+
+
+@inlined
+def _add_products(weighted: Floats, offsets: Floats, count: int, sums: Floats) -> None:
+    a = b = c = d = spread(0.0, PACKET)
+    for column in range(0, count, PACKET):
+        pull = load(weighted, column, PACKET)
+        a = multiply_add(pull, load(offsets, (0, column), PACKET), a)
+        b = multiply_add(pull, load(offsets, (1, column), PACKET), b)
+        c = multiply_add(pull, load(offsets, (2, column), PACKET), c)
+        d = multiply_add(pull, load(offsets, (3, column), PACKET), d)
+    totals = lane(lane_sum(a), 0), lane(lane_sum(b), 0), lane(lane_sum(c), 0), lane(lane_sum(d), 0)
+    for other in range(min(_COLUMNS, len(sums))):
+        sums[other] += totals[other]
 
 
 @kernel
-def write_output(data: Data, first: int, count: int, shares: Floats, output: Output) -> None:
-    for row in range(first * PACKET, min(data.rows, (first + count) * PACKET)):
-        own, best = shares[:, row // PACKET - first, row % PACKET], 0
+def write_output(shares: Floats, first: int, count: int, output: Output) -> None:
+    for column in range(count):
+        own, best = shares[:, column], 0
         for cluster in range(len(own)):
-            output.memberships[row, cluster] = own[cluster]
+            output.memberships[first + column, cluster] = own[cluster]
             if own[cluster] > own[best]:
                 best = cluster
-        output.labels[row] = best
+        output.labels[first + column] = best
 
 
 @kernel

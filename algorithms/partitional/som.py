@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
+from algorithms.arrays import Floats, Ints, aligned
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import first_place, mean_and_deviation
 from algorithms.compute.kernel import kernel
 from algorithms.compute.lanes import exponential, larger, load, multiply_add, select, smaller, spread, store
-from algorithms.geometry.centers import squared_errors
+from algorithms.geometry.centers import measured_from, squared_errors
 from algorithms.geometry.metrics import PACKET, Metric, as_packets, lengths, squared_distances
 from algorithms.geometry.nearest_center import make_tiles, nearest_centers
 from algorithms.problem import Clustering, Problem
@@ -22,7 +22,7 @@ _SLICE = 1 << 15
 
 def build(problem: Problem, params: SomParams) -> Clustering:
     origin, random = problem.space.points[0], problem.random()
-    points, count = problem.space.points - origin, params.rows * params.columns
+    points, count = measured_from(origin, problem.space.points), params.rows * params.columns
     epochs = params.epochs or math.ceil(2000 * count / len(points))
     grid = np.column_stack(np.divmod(np.arange(count), params.columns))
     places = grid.astype(np.float64)
@@ -31,7 +31,9 @@ def build(problem: Problem, params: SomParams) -> Clustering:
     steps, width = epochs * len(points), max(params.rows, params.columns) / 2
     for done in range(0, steps, _SLICE):
         drawn = random.integers(len(points), size=min(_SLICE, steps - done), dtype=np.int32)
-        _train(points, drawn, done, steps, width, places, as_packets(places), units)
+        _train(
+            points, drawn, done, steps, width, places, as_packets(places), units, aligned((len(units), PACKET), fill=0)
+        )
         progress.report((done + len(drawn)) / steps)
     centers = units.transpose(0, 2, 1).reshape(-1, points.shape[1])[:count].copy()
     labels = nearest_centers(make_tiles(points), centers)
@@ -47,19 +49,34 @@ def build(problem: Problem, params: SomParams) -> Clustering:
 
 @kernel
 def _train(
-    points: Floats, drawn: Ints, done: int, steps: int, first_width: float, places: Floats, grid: Floats, units: Floats
+    points: Floats,
+    drawn: Ints,
+    done: int,
+    steps: int,
+    first_width: float,
+    places: Floats,
+    grid: Floats,
+    units: Floats,
+    pulls: Floats,
 ) -> None:
     rate_decay, width_decay = (_LAST_RATE / _FIRST_RATE) ** (1 / steps), (_LAST_WIDTH / first_width) ** (1 / steps)
     rate, width = _FIRST_RATE * rate_decay**done, first_width * width_decay**done
-    for row in drawn:
-        least, starts = spread(np.inf, PACKET), spread(0, PACKET)
+    previous = drawn[0]
+    for step in range(len(drawn) + 1):
+        # One pass pulls the units towards the previous sample, and measures them from this one.
+        row, least, starts = drawn[min(step, len(drawn) - 1)], spread(np.inf, PACKET), spread(0, PACKET)
+        pulling, sample = points[previous], points[row]
         for packet in range(len(units)):
-            keys = squared_distances(units[packet], points, row)
+            pull, keys = load(pulls, (packet, 0), PACKET), spread(0.0, PACKET)
+            for feature in range(len(sample)):
+                held = load(units, (packet, feature, 0), PACKET)
+                moved = multiply_add(pull, pulling[feature] - held, held)
+                store(units, (packet, feature, 0), moved)
+                gap = moved - sample[feature]
+                keys = multiply_add(gap, gap, keys)
             least, starts = smaller(keys, least), select(keys < least, packet * PACKET, starts)
         winner, falloff = first_place(least, starts), -0.5 / (width * width)
         for packet in range(len(units)):
-            pull = exponential(larger(squared_distances(grid[packet], places, winner) * falloff, -60.0)) * rate
-            for feature in range(points.shape[1]):
-                held = load(units, (packet, feature, 0), PACKET)
-                store(units, (packet, feature, 0), multiply_add(pull, points[row, feature] - held, held))
-        rate, width = rate * rate_decay, width * width_decay
+            exponents = larger(squared_distances(grid[packet], places, winner) * falloff, -60.0)
+            store(pulls, (packet, 0), exponential(exponents) * rate)
+        previous, rate, width = row, rate * rate_decay, width * width_decay

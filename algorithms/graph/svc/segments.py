@@ -87,7 +87,9 @@ def _join_groups(boxes: _Boxes, roots: Longs, merged: Ints, budget: int, probe: 
     count = len(roots)
     with progress.step(0, 0.2):
         share = budget // 2 // count
-        pairs = collect_edges(_search_all_groups, count, 16, min(16 * count, 2048), boxes, roots, share, scratch=probe)
+        pairs = joined(
+            collect_edges(_search_all_groups, count, 16, min(16 * count, 2048), boxes, roots, share, scratch=probe)
+        )
     complete = _SKIPPED not in pairs.keys
     while True:
         groups = (np.searchsorted(roots, pairs.ends, side="right") - 1).astype(np.int32)
@@ -101,7 +103,7 @@ def _join_groups(boxes: _Boxes, roots: Longs, merged: Ints, budget: int, probe: 
         costs = np.empty(len(now), np.int64)
         with progress.step(0, 0):
             searched = collect_edges(_search_listed, len(now), 16, 64, boxes, now, costs, scratch=probe)
-        pairs = joined([Edges(later, np.full(len(later), _UNDECIDED, np.float64)), searched])
+        pairs = joined([Edges(later, np.full(len(later), _UNDECIDED, np.float64)), *searched])
         budget -= int(costs.sum())
 
 
