@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks import auto, comparisons, defaults, load, scaling, tables, through_http
+from benchmarks import auto, comparisons, defaults, extremes, load, scaling, tables, through_http
 from benchmarks.peers import races
 from benchmarks.report import Options, print_tables
 
@@ -14,6 +14,7 @@ SECTIONS = [
     scaling.SECTION,
     defaults.SECTION,
     through_http.SECTION,
+    extremes.SECTION,
     load.SECTION,
     tables.SECTION,
     comparisons.SECTION,

@@ -1,15 +1,12 @@
 """Refuses what is too large, before memory is spent on it. Each refusal names its setting."""
 
-import re
-
 import numpy as np
 
 from service.settings import service_settings
 from store.problem import Problem
 
-_JSON_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
+_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 
 
 def check(setting: str, amount: float, what: str, fix: str = "") -> None:
@@ -32,6 +29,8 @@ def check_json_size(size: int) -> None:
 
 
 def check_json_depth(text: bytes) -> None:
-    brackets = _JSON_STRING.sub(b"", text).translate(_STEPS, _NOT_BRACKETS)
-    depth = int(np.frombuffer(brackets, np.int8).cumsum(dtype=np.int32).max(initial=0))
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    steps = np.frombuffer(unescaped.translate(_STEPS, _NOT_MARKS), np.int8)
+    in_string = np.logical_xor.accumulate(steps == 0)
+    depth = int((steps * ~in_string).cumsum(dtype=np.int32).max(initial=0))
     check("max_json_depth", depth, f"the JSON is nested {depth:,} deep")

@@ -7,15 +7,15 @@ import numpy as np
 
 from algorithms.specs.errors import InvalidInput, listing
 from algorithms.specs.table import Column, ColumnType
-from service.tables.engine import Engine
+from service.tables.engine import Engine, fetch_columns
 from service.tables.reading import Place, ReadOptions
+from service.tables.simple import simple_numbers
 from service.tables.spelling import CODE, MISSING_MARKS, NUMBER, SPACES, UNIT_SIGNS
 
 # Each column is numbers already, or the name of a column of text in the engine's table `cells`.
 Source = np.ndarray | str
 
 _LEAST_GROUPED = 5
-_CELLS_A_FETCH = 1 << 20  # other requests wait while DuckDB fills arrays
 
 
 class _Census(NamedTuple):
@@ -58,11 +58,9 @@ def number_column(values: np.ndarray, name: str, place: Place, options: ReadOpti
 def sources_in(engine: Engine, rows: int) -> list[Source]:
     """The first rows of the table `cells`, column by column."""
     described = engine.execute("FROM cells LIMIT 0").description
-    numbers = [f"coalesce({name}, 'NaN') AS {name}" for name, kind, *_ in described if str(kind) == "DOUBLE"]
-    arrays, width = {}, max(1, _CELLS_A_FETCH // max(1, rows))
-    for first in range(0, len(numbers), width):
-        arrays.update(engine.execute(f"SELECT {', '.join(numbers[first : first + width])} FROM cells").fetchnumpy())
-    return [np.asarray(arrays[name])[:rows] if name in arrays else name for name, *_ in described]
+    numbers = {name: f"coalesce({name}, 'NaN')" for name, kind, *_ in described if str(kind) == "DOUBLE"}
+    arrays = fetch_columns(engine, rows, numbers)
+    return [arrays.get(name, name) for name, *_ in described]
 
 
 class Interpreter:
@@ -77,9 +75,9 @@ class Interpreter:
     def columns(self, names: list[str], sources: list[Source], usual_decimal: str | None = ".") -> list[Column]:
         declared = declared_types(self._options, names)
         texts = {name: source for name, source in zip(names, sources, strict=True) if isinstance(source, str)}
-        censuses = {
-            name: self._census(source) for name, source in texts.items() if declared.get(name, "number") == "number"
-        }
+        maybe_numbers = {name: source for name, source in texts.items() if declared.get(name, "number") == "number"}
+        simple = simple_numbers(self._engine, self._rows, list(maybe_numbers.values()), self._marks, self.decimal)
+        censuses = {name: self._census(source) for name, source in maybe_numbers.items() if source not in simple}
         censuses = {
             name: census
             for name, census in censuses.items()
@@ -90,7 +88,7 @@ class Interpreter:
             for each in censuses.values()
             if each.as_point != each.as_comma
         }
-        shown |= {"."} if len(texts) < len(names) else set()
+        shown |= {mark for _, mark in simple.values() if mark} | ({"."} if len(texts) < len(names) else set())
         # Many cells with exactly three digits after the mark, beside whole numbers below 1,000, are thousands.
         for mark, field in ((",", "both_with_comma"), (".", "both_with_point")):
             if any(
@@ -103,6 +101,8 @@ class Interpreter:
             if not isinstance(source, str):
                 column = number_column(source, name, self._place, self._options)
                 columns.append(column if declared.get(name, "number") == "number" else column.as_categories())
+            elif source in simple:
+                columns.append(number_column(simple[source][0], name, self._place, self._options))
             elif name in censuses:
                 decimal = self.decimal or self._decimal_of(name, source, censuses[name], shown, usual_decimal)
                 columns.append(self._numbers(name, source, censuses[name], decimal))

@@ -1,6 +1,7 @@
 """Reads CSV, TSV and whitespace-separated text."""
 
 import itertools
+import os
 import re
 from pathlib import Path
 
@@ -37,9 +38,16 @@ def read_delimited(text: Text, folder: Path, options: ReadOptions) -> Reading:
         check_shape(text.lines - layout.first_line + 1, layout.width)
         file.seek(start)
         may_be_regular = text.lines > _LARGE_LINES and delimiter != WHITESPACE and delimiter.isascii()
-        regular = Regular(text.path, delimiter, text.lines) if may_be_regular else None
+        regular = Regular(text.path, delimiter, text.lines - _empty_last_lines(text.path)) if may_be_regular else None
         read_as = {"format": "csv", "encoding": text.encoding, "delimiter": delimiter}
         return read_sheet(rows_of(file, delimiter, skip + 1), layout, folder, options, read_as, regular)
+
+
+def _empty_last_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        file.seek(-1000, os.SEEK_END)
+        tail = file.read()
+    return max(0, len(tail) - len(tail.rstrip(b"\n")) - 1)
 
 
 def _check_line_lengths(path: Path) -> None:

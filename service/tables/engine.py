@@ -1,12 +1,16 @@
 """DuckDB, confined to one upload's folder."""
 
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import numpy as np
 
 from service.settings import service_settings
 
 Engine = duckdb.DuckDBPyConnection
+
+_CELLS_A_FETCH = 1 << 20  # other requests wait while DuckDB fills arrays
 
 
 def engine_for(folder: Path) -> Engine:
@@ -39,3 +43,12 @@ def load_cells(engine: Engine, path: Path, plain: list[bool], delimiter: str = "
             escape = '"', strict_mode = true, compression = 'none', buffer_size = 8000000
         )"""
     return int(engine.execute(loading, [str(path), delimiter, skip]).fetchall()[0][0])
+
+
+def fetch_columns(engine: Engine, rows: int, expressions: dict[str, str], values: Any = None) -> dict[str, np.ndarray]:
+    """Named expressions over the first rows of `cells`."""
+    named, width = [f"{each} AS {name}" for name, each in expressions.items()], max(1, _CELLS_A_FETCH // max(1, rows))
+    arrays: dict[str, Any] = {}
+    for first in range(0, len(named), width):
+        arrays |= engine.execute(f"SELECT {', '.join(named[first : first + width])} FROM cells", values).fetchnumpy()
+    return {name: np.asarray(array)[:rows] for name, array in arrays.items()}

@@ -2,6 +2,8 @@
 
 import csv
 from collections.abc import Sequence
+from itertools import chain, repeat
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -75,19 +77,26 @@ def _rows_in(document: Any) -> list[Any]:
 
 def _by_column(rows: list[Any]) -> tuple[list[str], list[Sequence[Any]]]:
     shape = type(rows[0]) if isinstance(rows[0], list | dict) else None
+    if not shape or set(map(type, rows)) != {shape} or (shape is list and len(set(map(len, rows))) > 1):
+        _refuse_odd_row(rows, shape)
+    keys = list(dict.fromkeys(chain.from_iterable(rows))) if shape is dict else []
+    check_shape(len(rows), len(rows[0]) if shape is list else len(keys) or 1)
+    columns: list[Sequence[Any]] = [rows]
+    if shape is dict:
+        columns = [list(map(dict.get, rows, repeat(key))) for key in keys]
+    elif shape is list:
+        columns = [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
+    if not columns:
+        raise InvalidInput("the rows have no values", "data")
+    return keys, columns
+
+
+def _refuse_odd_row(rows: list[Any], shape: type | None) -> None:
     for index, row in enumerate(rows):
         if (type(row) is not shape) if shape else isinstance(row, list | dict):
             raise InvalidInput(f"row {index} is not like row 0; make every row a list, an object or a number", "data")
         if shape is list and len(row) != len(rows[0]):
             raise InvalidInput(f"row {index} has {counted(len(row), 'value')}, but row 0 has {len(rows[0])}", "data")
-    keys = list(dict.fromkeys(key for row in rows for key in row)) if shape is dict else []
-    check_shape(len(rows), len(rows[0]) if shape is list else len(keys) or 1)
-    columns: list[Sequence[Any]] = [rows]
-    if shape:
-        columns = [[row.get(key) for row in rows] for key in keys] if shape is dict else list(zip(*rows, strict=True))
-    if not columns:
-        raise InvalidInput("the rows have no values", "data")
-    return keys, columns
 
 
 def _as_numbers(cells: Sequence[Any], may_be_ids: bool) -> np.ndarray | None:
