@@ -16,6 +16,17 @@ def rows_of(points: Floats, rows: np.ndarray) -> Floats:
     return _gather(points, rows)
 
 
+def submatrix(matrix: Floats, rows: np.ndarray) -> Floats:
+    """Those rows, and the same columns."""
+    chosen, columns = np.empty((len(rows), len(rows))), rows.astype(np.intp)
+
+    def gather_chunk(start: int, stop: int) -> None:
+        matrix[columns[start:stop]].take(columns, axis=1, out=chosen[start:stop], mode="wrap")
+
+    map_chunks(gather_chunk, len(rows), _CHUNK // len(matrix) + 1, quietly=True)
+    return chosen
+
+
 def _gather(source: np.ndarray, indices: np.ndarray) -> np.ndarray:
     if len(indices) <= _CHUNK:
         return np.ascontiguousarray(source.take(indices, axis=0))

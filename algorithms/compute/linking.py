@@ -29,7 +29,7 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:  # a callee, which may then be fitted to its callers
                 function.linkage = Linkage.internal
-        passes, builder = self._codegen._module_pass_manager()
+        passes, builder = self._codegen._module_pass_manager(opt=2)
         passes.run(self._final_module, builder)
 
 

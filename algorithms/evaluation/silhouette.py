@@ -58,10 +58,11 @@ def _mean_distances(
         for cluster in range(len(sizes)):
             total = spread(0.0, PACKET)
             begin, end = end, end + sizes[cluster]
-            for row in range(begin, end, BATCH):
-                keys_to_points(space.metric, packet, space.points, row, min(end, row + BATCH), batch)
-                for place in range(min(end - row, BATCH)):
-                    total += packet_lengths(space.metric, load(batch, (place, 0), PACKET), batch[place])
+            for row in range(begin, end):
+                place = row % BATCH
+                if place == 0:
+                    keys_to_points(space.metric, packet, space.points, row, min(len(space.points), row + BATCH), batch)
+                total += packet_lengths(space.metric, load(batch, (place, 0), PACKET), batch[place])
             to_own = select(own == cluster, total * (1 / max(1, sizes[cluster] - 1)), to_own)
             to_nearest = select(own == cluster, to_nearest, smaller(total * (1 / sizes[cluster]), to_nearest))
         store(within, first, to_own)

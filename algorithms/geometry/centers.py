@@ -26,9 +26,9 @@ def cluster_means(points: Floats, labels: Ints, clusters: int) -> Floats:
     return means
 
 
-def measured_from(origin: Floats, points: Floats) -> Floats:
+def measured_from(origin: Floats, points: Floats, in_place: bool = False) -> Floats:
     """Without a large offset, means lose no precision."""
-    offsets = np.empty_like(points)
+    offsets = points if in_place else np.empty_like(points)
     _subtract(points, origin, offsets)
     return offsets
 

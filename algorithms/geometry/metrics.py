@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats, aligned
-from algorithms.compute.gather import rows_of
+from algorithms.compute.gather import rows_of, submatrix
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import Vector, larger, load, magnitude, root, select, spread, store
 from algorithms.compute.threads import map_chunks
@@ -41,8 +41,10 @@ class Space(NamedTuple):
     metric: Metric = Metric()
 
     def subset(self, rows: np.ndarray) -> "Space":
-        chosen = rows_of(self.points, rows)
-        return Space(chosen.take(rows, axis=1) if self.metric.kind == MATRIX else chosen, self.metric)
+        if self.metric.kind != MATRIX:
+            return Space(rows_of(self.points, rows), self.metric)
+        is_whole = np.array_equal(rows, np.arange(len(self.points)))
+        return self if is_whole else Space(submatrix(self.points, rows), self.metric)
 
 
 def new_packet(points: Floats) -> Floats:
@@ -52,7 +54,7 @@ def new_packet(points: Floats) -> Floats:
 def as_packets(points: Floats) -> Floats:
     """All the points, a packet at a time. The last point fills any lanes left over."""
     packets = aligned((-(-len(points) // PACKET), points.shape[1], PACKET))
-    map_chunks(_fill_packets, len(packets), 1 << 12, points, packets)
+    map_chunks(_fill_packets, len(packets), (1 << 13) // points.shape[1] + 1, points, packets)
     return packets
 
 
@@ -123,8 +125,8 @@ def add_gap(metric: Metric, total: Vector, gap: Vector) -> Vector:
 
 @inlined
 def _raised(gap: Vector, power: float) -> Vector:
-    """A small whole power is multiplied out, which is twenty times as fast."""
-    if power > 16 or power != int(power):
+    """A whole power is multiplied out, which is twenty times as fast."""
+    if power != int(power):
         return gap**power
     product = gap
     for _ in range(int(power) - 1):

@@ -46,7 +46,7 @@ def build_tree(space: Space, least_leaf: int = PACKET) -> Tree:
     _lay_out(count, starts, stops)
     order = np.arange(count, dtype=np.int32)
     axes = np.zeros_like(starts)
-    lows, highs = np.empty((2, len(starts), features))
+    lows, highs = np.zeros((2, len(starts), features))
     tree = Tree(space.points, space.metric, order, starts, stops, axes, lows, highs)
     if depth == 0:
         return tree

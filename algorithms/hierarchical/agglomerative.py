@@ -22,7 +22,9 @@ def build(problem: Problem, params: AgglomerativeParams) -> Hierarchy:
     match params.linkage:
         case "single":
             sites, links = single_links(space)
-            return hierarchy_over(sites, links.ends, lengths(sites.tree.metric, links.keys))
+            return hierarchy_over(
+                sites.first_points, sites.of_point, links.ends, lengths(sites.tree.metric, links.keys)
+            )
         case "ward" if has_coordinates:
             return ward(space)
         case "centroid" | "median" if has_coordinates:

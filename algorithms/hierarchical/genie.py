@@ -39,7 +39,7 @@ def genie(sites: Sites, links: Edges, gini_threshold: float) -> Hierarchy:
     following = np.arange(1, count + 1, dtype=np.int32)
     _order_merges(links.ends, sizes, float(gini_threshold), census, singletons(count), following, taken)
     heights = lengths(sites.tree.metric, np.maximum.accumulate(links.keys[taken]))
-    return hierarchy_over(sites, links.ends.take(taken, axis=0), heights)
+    return hierarchy_over(sites.first_points, sites.of_point, links.ends.take(taken, axis=0), heights)
 
 
 @kernel

@@ -27,11 +27,11 @@ def hierarchy_of(ends: Ints, heights: Floats) -> Hierarchy:
     return Hierarchy(ends, linkage)
 
 
-def hierarchy_over(sites: Sites, ends: Ints, heights: Floats) -> Hierarchy:
+def hierarchy_over(first_points: Ints, of_point: Ints, ends: Ints, heights: Floats) -> Hierarchy:
     """From merges between sites."""
-    if len(sites.first_points) < len(sites.of_point):
-        return hierarchy_of_groups(sites.of_point, ends, heights)
-    return hierarchy_of(looked_up(sites.first_points, ends), heights)
+    if len(first_points) < len(of_point):
+        return hierarchy_of_groups(of_point, ends, heights)
+    return hierarchy_of(looked_up(first_points, ends), heights)
 
 
 def hierarchy_of_groups(labels: Ints, merges: Ints, heights: Floats) -> Hierarchy:

@@ -45,8 +45,14 @@ class _Clusters(NamedTuple):
 
 
 def by_representatives(space: Space, most: int, shrink: float, midpoints: bool = False) -> Hierarchy:
+    merging = start_from_neighbors(Space(space.points))
+    _merge_all(merging, space, most, shrink, midpoints)
+    return hierarchy_of(merging.ends, merging.heights)
+
+
+def _merge_all(merging: Merging, space: Space, most: int, shrink: float, midpoints: bool) -> None:
     count, features = space.points.shape
-    merging, points = start_from_neighbors(Space(space.points)), measured_from(space.points[0], space.points)
+    points = measured_from(space.points[0], space.points)
     packets, most = as_packets(points), min(most, count)
     owners = np.minimum(singletons(len(merging.keys)), count - 1)
     packets[-1, :, (count - 1) % PACKET + 1 :] = np.inf
@@ -67,7 +73,6 @@ def by_representatives(space: Space, most: int, shrink: float, midpoints: bool =
         return _merge(start, stop, merging, clusters, float(shrink), midpoints, space.metric.unit)
 
     run_merges(count - 1, merge_some)
-    return hierarchy_of(merging.ends, merging.heights)
 
 
 @kernel

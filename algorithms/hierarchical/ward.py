@@ -20,7 +20,7 @@ from algorithms.geometry.metrics import Space, lengths
 from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
 from algorithms.geometry.search import WARD, weigh_tree
 from algorithms.geometry.sites import find_sites
-from algorithms.geometry.tree import build_tree
+from algorithms.geometry.tree import Tree, build_tree
 from algorithms.geometry.union_find import singletons
 from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_over
 
@@ -37,23 +37,39 @@ class _Clusters(NamedTuple):
 
 def ward(space: Space) -> Hierarchy:
     with progress.step(0, 0.1):
-        sites = find_sites(space)
-    tree, count = sites.tree, len(sites.first_points)
-    sizes = cluster_sizes(sites.of_point, count).astype(np.float64)
-    clusters = _Clusters(measured_from(tree.points[0], tree.points), sizes, singletons(count), np.zeros(count))
+        tree, first_points, of_point = find_sites(space)
+    count, metric = len(first_points), tree.metric
+    _move_to_origin(tree)
+    clusters = _Clusters(
+        tree.points, cluster_sizes(of_point, count).astype(np.float64), singletons(count), np.zeros(count)
+    )
     merges, made = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1)), 0
     while made < count - 1:
         with progress.step(0.1 + 0.9 * made / count, 0.4 + 0.6 * made / count):
-            listed = nearest_neighbors(tree, _LISTED, weighting=weigh_tree(tree, WARD, clusters.sizes))
-        merged_into = np.full(count - made, _UNMERGED, np.int32)
-        made = _merge_mutual(np.argsort(listed.keys[:, 0]), listed, clusters, merged_into, merges, made)
-        left = np.flatnonzero((merged_into == _UNMERGED) | (merged_into == singletons(len(merged_into))))
+            made, left = _merge_round(tree, clusters, merges, made)
+        clusters = _Clusters._make(each.take(left, axis=0) for each in clusters)
+        del tree
         with progress.step(0, 0):
-            tree = build_tree(Space(clusters.centers.take(left, axis=0)))
-        left = left[tree.order]
-        clusters = _Clusters(tree.points.copy(), clusters.sizes[left], clusters.names[left], clusters.floors[left])
+            tree = build_tree(Space(clusters.centers))
+        clusters = _Clusters._make([tree.points, *(each[tree.order] for each in clusters[1:])])
     order = np.argsort(merges.keys, kind="stable")
-    return hierarchy_over(sites, merges.ends.take(order, axis=0), lengths(sites.tree.metric, merges.keys[order]))
+    heights = lengths(metric, merges.keys[order], in_place=True)
+    return hierarchy_over(first_points, of_point, merges.ends.take(order, axis=0), heights)
+
+
+def _move_to_origin(tree: Tree) -> None:
+    origin = tree.points[0].copy()
+    for corners in (tree.points, tree.lows, tree.highs):
+        measured_from(origin, corners, in_place=True)
+
+
+def _merge_round(tree: Tree, clusters: _Clusters, merges: Edges, made: int) -> tuple[int, Longs]:
+    """Gives the merges made so far, and the clusters left. Their centres move, which spoils the tree."""
+    listed = nearest_neighbors(tree, _LISTED, weighting=weigh_tree(tree, WARD, clusters.sizes))
+    merged_into = np.full(len(tree.points), _UNMERGED, np.int32)
+    made = _merge_mutual(np.argsort(listed.keys[:, 0]), listed, clusters, merged_into, merges, made)
+    del listed
+    return made, np.flatnonzero((merged_into == _UNMERGED) | (merged_into == singletons(len(merged_into))))
 
 
 @kernel

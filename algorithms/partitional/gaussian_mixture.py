@@ -153,8 +153,8 @@ def _expect(
     likelihood = 0.0
     for first in range(start, stop, BLOCK):
         count = fill_block(block, points, first, stop)
-        for cluster in range(len(block.shares)):
-            for column in range(0, (count + _PADDING - 1) // _PADDING * _PADDING, _WIDE):
+        for column in range(0, (count + _PADDING - 1) // _PADDING * _PADDING, _WIDE):
+            for cluster in range(len(block.shares)):
                 store(block.shares, (cluster, column), _log_densities(block, column, mixture, cluster))
         for column in range(0, count, PACKET):
             likelihood += _normalise(block.shares, column, real_lanes(column, count))
@@ -171,7 +171,8 @@ def _log_densities(block: Block, column: int, mixture: Mixture, cluster: int) ->
     is_full = whitener.shape[1] > 1
     for feature in range(len(whitener)):
         offset = load(block.points, (feature, column), _WIDE) - mixture.centers[cluster, feature]
-        store(offsets, (0, feature * _WIDE), offset)  # used flat, to stay in the nearest cache
+        if is_full:
+            store(offsets, (0, feature * _WIDE), offset)  # used flat, to stay in the nearest cache
         white = offset * whitener[feature, feature if is_full else 0]
         for other in range(feature if is_full else 0):
             white = multiply_add(load(offsets, (0, other * _WIDE), _WIDE), whitener[feature, other], white)

@@ -22,6 +22,7 @@ from algorithms.problem import Problem
 from algorithms.specs.partitional import StartedParams
 
 BLOCK = 256  # points
+_STRIDE = BLOCK + 8  # at a power of two, a column's cells would all compete for the same few cache lines
 FIRST_ORDER, DIAGONAL, FULL = range(3)
 _LANES = np.arange(PACKET)
 _COLUMNS = 4  # products summed together
@@ -78,8 +79,8 @@ def run_pass(work: Callable[..., float], points: Floats, k: int, order: int, *ar
         return work(start, stop, points, moments, *arguments, block), moments
 
     def new_block() -> Block:
-        shapes = (features, BLOCK), (k, BLOCK), (features + _COLUMNS, BLOCK), (BLOCK,)
-        return Block(*(aligned(shape, fill=0) for shape in shapes))
+        offsets = aligned((features + _COLUMNS, _STRIDE), fill=0 if order == FULL else None)
+        return Block(aligned((features, _STRIDE)), aligned((k, _STRIDE)), offsets, aligned((BLOCK,)))
 
     cells = k * features * max(1, width)
     chunks = 16 if cells < 1 << 18 else 4  # each holds moments of its own
@@ -95,10 +96,10 @@ def run_pass(work: Callable[..., float], points: Floats, k: int, order: int, *ar
 def fill_block(block: Block, points: Floats, first: int, stop: int) -> int:
     """Gives the number of points. Columns beyond them hold points too, which must be given no share."""
     count = min(BLOCK, stop - first)
-    for column in range(BLOCK):
-        point = points[np.uint64(first + min(column, count - 1))]
-        for feature in range(len(point)):
-            block.points[feature, column] = point[feature]
+    for column in range(0, BLOCK, 8):  # a cache line of each row at a time
+        for feature in range(points.shape[1]):
+            for place in range(column, column + 8):
+                block.points[feature, np.uint64(place)] = points[np.uint64(first + min(place, count - 1)), feature]
     return count
 
 
@@ -116,8 +117,9 @@ def add_moments(block: Block, count: int, centers: Floats, moments: Moments) -> 
         total = spread(0.0, PACKET)
         for column in range(0, count, PACKET):
             total += load(shares, (cluster, column), PACKET)
-        moments.weights[cluster] += lane(lane_sum(total), 0)
-        for feature in range(features):
+        weight = lane(lane_sum(total), 0)
+        moments.weights[cluster] += weight
+        for feature in range(features if weight else 0):
             total = squares = spread(0.0, PACKET)
             for column in range(0, count, PACKET):
                 offset = load(points, (feature, column), PACKET) - centers[cluster, feature]
@@ -125,6 +127,7 @@ def add_moments(block: Block, count: int, centers: Floats, moments: Moments) -> 
                 total += pull
                 if width:
                     squares = multiply_add(pull, offset, squares)
+                if width > 1:
                     store(offsets, (feature, column), offset)
                     store(weighted, column, pull)
             moments.first[cluster, feature] += lane(lane_sum(total), 0)

@@ -3,9 +3,12 @@
 import numpy as np
 
 from algorithms.arrays import Floats
+from algorithms.compute.kernel import kernel
+from algorithms.compute.threads import map_chunks
 from algorithms.specs.errors import InvalidInput
 from algorithms.specs.recipe import Kind
 
+_BLOCK = 64  # rows, whose columns stay in the cache
 _ROUNDING = 1e-9  # of the largest cell: what a matrix computed in floating point may be off by
 
 
@@ -20,17 +23,34 @@ def as_distances(matrix: Floats, kind: Kind) -> Floats:
 
     if matrix.shape[0] != matrix.shape[1]:
         raise InvalidInput(f"a matrix of {kind} must be square, and this is {len(matrix)} × {matrix.shape[1]}", "data")
-    refuse(np.isnan(matrix), f"a matrix of {kind} can have no missing value")
-    refuse(np.abs(matrix) > 1e100, "it is beyond ±1e100; use a larger unit")
-    tolerance = _ROUNDING * np.abs(matrix).max()
-    refuse(np.abs(matrix - matrix.T) > tolerance, f"a matrix of {kind} must be symmetric")
-    distances = matrix if kind == "distances" else matrix.max() - matrix
-    refuse(distances < -tolerance, "a distance cannot be negative")
-    expected = "0; if these are similarities, say so in kind" if kind == "distances" else "the largest similarity"
-    refuse(np.diag(np.diagonal(distances) > tolerance), f"the diagonal must hold {expected}")
-    distances = np.maximum(np.minimum(distances, distances.T), 0)
+    least, largest = float(matrix.min()), float(matrix.max())
+    if not -1e100 <= least <= largest <= 1e100:
+        refuse(np.isnan(matrix), f"a matrix of {kind} can have no missing value")
+        refuse(np.abs(matrix) > 1e100, "it is beyond ±1e100; use a larger unit")
+    tolerance = _ROUNDING * max(-least, largest)
+    if kind == "distances" and least < -tolerance:
+        refuse(matrix < -tolerance, "a distance cannot be negative")
+    distances = matrix.copy() if kind == "distances" else largest - matrix
+    on_diagonal = np.diagonal(distances).copy()
+    if max(map_chunks(_take_lesser, len(distances), _BLOCK, distances, quietly=True)) > tolerance:
+        refuse(np.abs(matrix - matrix.T) > tolerance, f"a matrix of {kind} must be symmetric")
+    if on_diagonal.max() > tolerance:
+        expected = "0; if these are similarities, say so in kind" if kind == "distances" else "the largest similarity"
+        refuse(np.diag(on_diagonal > tolerance), f"the diagonal must hold {expected}")
     np.fill_diagonal(distances, 0)
-    return np.ascontiguousarray(distances)
+    return distances
+
+
+@kernel
+def _take_lesser(start: int, stop: int, distances: Floats) -> float:
+    """Makes these rows, and their mirror image, symmetric and not negative. Gives the widest difference."""
+    widest = 0.0
+    for column in range(stop):
+        for row in range(max(start, column), stop):
+            one, other = distances[row, column], distances[column, row]
+            widest = max(widest, abs(one - other))
+            distances[row, column] = distances[column, row] = max(min(one, other), 0.0)
+    return widest
 
 
 def require_euclidean(distances: Floats, algorithm: str) -> None:

@@ -16,7 +16,7 @@ from benchmarks.report import Line, Options, Section, best_of, timed
 RACES: list[Race] = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES, *scores.RACES]
 _FAMILIES: dict[str, Callable[[int, int, int], Floats]] = {"blobs": data.blobs, "arcs": data.arcs}
 _MEMORY_MARGIN = 1.25
-_WARM_UP_ROWS = 600
+_WARM_UP_ROWS = 4000
 
 
 class _Result(NamedTuple):

@@ -86,3 +86,15 @@ def test_a_dominant_column_and_a_code_are_pointed_out():
         run("kmeans", table, {"k": 2}, features=["income", "age"], preprocess={"scale": "standard"}).summary.warnings
         == []
     )
+
+
+def test_rules_find_the_telling_features_among_hundreds():
+    points = np.random.default_rng(0).normal(size=(300, 400))
+    points[:100, 377] += 30
+    points[100:200, 150] += 30
+    summary = run("kmeans", points, {"k": 3}).summary
+    assert summary.rule_agreement == 1
+    assert {word for each in summary.clusters for word in each.rule.split() if "_" in word} == {
+        "column_151",
+        "column_378",
+    }

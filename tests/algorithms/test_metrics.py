@@ -103,3 +103,12 @@ def test_the_date_line_is_no_boundary():
 def test_what_a_metric_cannot_measure_is_explained(rows, fields, message):
     with pytest.raises(InvalidInput, match=message):
         run("mst", rows, **fields)
+
+
+@pytest.mark.parametrize("power", [3, 4, 16, 2.5])
+def test_whole_and_other_minkowski_powers(power):
+    points, _ = case("euclidean", 4)
+    outcome = run("mst", points, metric="minkowski", minkowski_p=power)
+    distances = cdist(points, points, "minkowski", p=power)
+    assert set(oracle.served_edges(outcome, np.arange(len(points)))) == oracle.kruskal(distances)
+    np.testing.assert_allclose(outcome.arrays["lengths"], distances[tuple(outcome.arrays["edges"].T)])
