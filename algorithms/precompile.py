@@ -23,14 +23,20 @@ def _variants(entry: Algorithm) -> list[dict[str, Any]]:
     return [entry.params.model_validate(required | choice).model_dump() for choice in [{}, *choices]]
 
 
+def _run(entry: Algorithm, params: dict[str, Any], rows: int, features: int) -> None:
+    columns = np.random.default_rng(0).integers(1, 100, (features, rows)).astype(np.float64)
+    table = {str(index): Column(values) for index, values in enumerate(columns)}
+    recipe = Recipe(algorithm=entry.name, params=params, features=list(table), metric=entry.metrics[0])
+    start(table, recipe)(recipe)
+
+
 def precompile() -> None:
-    columns = np.random.default_rng(0).integers(1, 100, (3, 100)).astype(np.float64)
     for entry in CATALOG.values():
-        for features in (2, 3):
-            table = {str(index): Column(values) for index, values in enumerate(columns[:features])}
-            for params in _variants(entry):
-                recipe = Recipe(algorithm=entry.name, params=params, features=list(table), metric=entry.metrics[0])
-                start(table, recipe)(recipe)
+        for params in _variants(entry):
+            _run(entry, params, 100, 2)
+            _run(entry, params, 100, 3)
+    for name in ("kmeans", "mst"):  # large inputs are sampled, and wide ones screened
+        _run(CATALOG[name], _variants(CATALOG[name])[0], 25_000, 8)
 
 
 if __name__ == "__main__":

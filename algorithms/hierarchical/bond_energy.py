@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
+from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.compute.arithmetic import place_of_least, total
+from algorithms.compute.arithmetic import first_place, place_of_least, total
 from algorithms.compute.kernel import kernel
+from algorithms.compute.lanes import lane, lane_min, load, select, spread
 from algorithms.compute.linear_algebra import product
 from algorithms.geometry.decimals import on_integers
 from algorithms.geometry.distinct import distinct_rows
@@ -31,7 +32,7 @@ class _Gaps(NamedTuple):
     following: Ints
     losses: Floats  # minus the best gain, or less if that row has been placed since
     best_rows: Ints
-    placed: Flags
+    is_free: Floats  # 1 or 0, padded to whole packets
 
 
 def build(problem: Problem, _: WithK) -> Arrangement:
@@ -63,10 +64,15 @@ def cut(arrangement: Arrangement, params: WithK) -> Clustering:
 
 def _arrange(rows: Floats) -> tuple[Ints, Floats]:
     count = len(rows)
-    padded = np.pad(rows, ((0, 1), (0, 0)))
+    padded = np.pad(rows, ((0, PACKET - count % PACKET), (0, 0)))
     bonds = product(padded, padded.T)
-    losses = np.full(count + PACKET - count % PACKET, np.inf)
-    gaps = _Gaps(np.full(count + 1, count, np.int32), losses, np.zeros(count + 1, np.int32), np.zeros(count, np.bool_))
+    losses = np.full(len(padded), np.inf)
+    gaps = _Gaps(
+        np.full(count + 1, count, np.int32),
+        losses,
+        np.zeros(count + 1, np.int32),
+        np.pad(np.ones(count), (0, len(padded) - count)),
+    )
     losses[count] = 0
     run_merges(count, _place, bonds, gaps)
     order = np.empty(count, np.int32)
@@ -78,11 +84,11 @@ def _arrange(rows: Floats) -> tuple[Ints, Floats]:
 def _place(start: int, stop: int, bonds: Floats, gaps: _Gaps) -> int:
     for _ in range(start, stop):
         gap = place_of_least(gaps.losses)
-        while gaps.placed[gaps.best_rows[gap]]:
+        while not gaps.is_free[gaps.best_rows[gap]]:
             _review(bonds, gaps, gap)
             gap = place_of_least(gaps.losses)
         row = gaps.best_rows[gap]
-        gaps.placed[row], gaps.following[row], gaps.following[gap] = True, gaps.following[gap], row
+        gaps.is_free[row], gaps.following[row], gaps.following[gap] = 0.0, gaps.following[gap], row
         _review(bonds, gaps, gap)
         _review(bonds, gaps, row)
     return stop
@@ -90,12 +96,14 @@ def _place(start: int, stop: int, bonds: Floats, gaps: _Gaps) -> int:
 
 @kernel
 def _review(bonds: Floats, gaps: _Gaps, gap: int) -> None:
-    left, right, greatest = bonds[gap], bonds[gaps.following[gap]], -np.inf
-    for row in range(len(gaps.placed)):
-        gain = left[row] + right[row]
-        if (gain > greatest) & (not gaps.placed[row]):
-            gaps.best_rows[gap], greatest = row, gain
-    gaps.losses[gap] = left[gaps.following[gap]] - greatest
+    left, right = bonds[gap], bonds[gaps.following[gap]]
+    least, starts = spread(np.inf, PACKET), spread(0, PACKET)
+    for first in range(0, len(left), PACKET):
+        losses = 0.0 - load(left, first, PACKET) - load(right, first, PACKET)
+        is_better = (losses < least) & (load(gaps.is_free, first, PACKET) > 0.0)
+        least, starts = select(is_better, losses, least), select(is_better, first, starts)
+    gaps.best_rows[gap] = first_place(least, starts)
+    gaps.losses[gap] = left[gaps.following[gap]] + lane(lane_min(least), 0)
 
 
 @kernel

@@ -111,7 +111,7 @@ def _swaps(shape: Shape, _: PamParams) -> Estimate:
 def _sampled_swaps(shape: Shape, params: ClaraParams) -> Estimate:
     size = min(shape.rows, params.sample_size or 40 + 2 * params.k)
     flops = params.samples * shape.features * (3.0 * shape.rows * params.k + 15 * size**2)
-    return Estimate(flops, 8.0 * (shape.rows * (2 * shape.features + params.k + 6) + size**2))
+    return Estimate(flops, 8.0 * (shape.rows * (2 * shape.features + 4) + size**2))
 
 
 def _random_swaps(shape: Shape, params: ClaransParams) -> Estimate:

@@ -49,10 +49,10 @@ def _run_race(index: int, family: str, options: Options) -> _Result:
     race = RACES[index]
     points = _points(race, family)
     params = race.params_for(points)
-    seconds, outcome = best_of(partial(race.timed, points, params, options.threads), most=5)
+    seconds, outcome = best_of(partial(race.timed, points, params, options.threads))
     entries, agreed = [], True
     for place, peer in enumerate(race.peers):
-        peer_seconds, answer = best_of(partial(timed, peer.entry(points, params)), most=5)
+        peer_seconds, answer = best_of(partial(timed, peer.entry(points, params)))
         agrees, how = peer.check(outcome, answer)
         entries.append(
             (peer_seconds, place, f"{peer.name} {peer_seconds:.3g} ({how}{'' if agrees else ': DISAGREES'})")
@@ -64,7 +64,7 @@ def _run_race(index: int, family: str, options: Options) -> _Result:
     peers = "; ".join(text for *_, text in sorted(entries))
     cells = [race.task + " †" * race.has_stand_in, race.size, f"{seconds:.3g}", peers, f"{speed:.1f}×"]
     met = agreed and speed >= 1 and (race.has_stand_in or memory <= _MEMORY_MARGIN)
-    return _Result(speed, memory, Line([*cells, f"{ours / 1e6:.3g} / {theirs / 1e6:.3g}"], met))
+    return _Result(speed, memory, Line([*cells, f"{ours / 1e6:,.1f} / {theirs / 1e6:,.1f}"], met))
 
 
 def _set_up(index: int, family: str, place: int | None, threads: int) -> Callable[[], object]:
