@@ -32,7 +32,7 @@ from algorithms.geometry.search import (
 from algorithms.geometry.tree import Tree
 from algorithms.geometry.union_find import number_sets, singletons, unite
 
-LISTED = 5  # neighbours to start from: more cost as much to find as they save
+LISTED = 5  # neighbours to start from: more save little time, and take much memory
 _REMEMBERED = 64  # components whose best key a chunk remembers
 
 
