@@ -37,6 +37,7 @@ def precompile() -> None:
             _run(entry, params, 100, 3)
     for name in ("kmeans", "mst"):  # large inputs are sampled, and wide ones screened
         _run(CATALOG[name], _variants(CATALOG[name])[0], 25_000, 8)
+    _run(CATALOG["birch"], {"threshold": 1}, 2000, 3)  # many subclusters
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 from algorithms.arrays import Floats, Ints
 from algorithms.compute.arithmetic import SLACK
 from algorithms.compute.meter import measure
+from algorithms.geometry.many_centers import nearest_of_many
 from algorithms.geometry.metrics import MATRIX, Metric, Space, lengths
 from algorithms.geometry.nearest_center import make_tiles, nearest_centers
 from algorithms.geometry.neighbors import nearest_allowed
@@ -53,7 +54,7 @@ def _labels(model: Model, space: Space, known: Floats | None) -> Ints:
     if "splits" in arrays:
         return np.take(arrays["leaf_labels"], leaves_of(points, arrays["splits"]))
     if "subcluster_centers" in arrays:
-        return np.take(arrays["subcluster_labels"], nearest_centers(make_tiles(points), arrays["subcluster_centers"]))
+        return np.take(arrays["subcluster_labels"], nearest_of_many(points, arrays["subcluster_centers"]))
     if "centers" in arrays:
         # Centres past the last label hold no row, or too few for `min_cluster_size`.
         rivals = slice(None if summary.min_cluster_size > 1 else summary.n_clusters)

@@ -1,5 +1,7 @@
 """The rules that decide which edges of a proximity graph stay."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from algorithms.arrays import Flags, Floats, Ints
@@ -16,19 +18,29 @@ _DEFAULT_FACTORS = {"zahn": 3.0, "urquhart": 4.0, "local": 0.6, "length": 0.0}
 _CHUNK = 1 << 17
 
 
-def neighbors_for_cuts(tree: Tree, count: int = 2) -> Neighbors:
-    """All that the cuts need at their defaults, with the longer lists that a graph's builder may start from."""
-    return nearest_neighbors(tree, count, [_usual_rank(tree) // 3 + 1, _usual_rank(tree)])
+class Surroundings(NamedTuple):
+    """All that the cuts need at their defaults."""
+
+    listed: Neighbors  # with keys at the usual rank
+    concentration: float
+
+
+def survey_surroundings(tree: Tree, count: int = 2) -> Surroundings:
+    """A graph's builder may ask for longer lists, to start from."""
+    listed = nearest_neighbors(tree, count, [_usual_rank(tree) // 3 + 1, _usual_rank(tree)])
+    return Surroundings(listed._replace(at_ranks=listed.at_ranks[1:].copy()), _concentration(tree, listed))
 
 
 def _usual_rank(tree: Tree) -> int:
     return min(GraphParams().neighbors, len(tree.points) - 1)
 
 
-def kept_edges(tree: Tree, listed: Neighbors, ends: Ints, lengths: Floats, params: GraphParams) -> tuple[Flags, float]:
+def kept_edges(
+    tree: Tree, around: Surroundings, ends: Ints, lengths: Floats, params: GraphParams
+) -> tuple[Flags, float]:
     """Which edges stay, and the threshold that decided it."""
     threshold = _DEFAULT_FACTORS[params.cut] if params.threshold is None else params.threshold
-    kept = np.ones(len(ends), np.bool_)
+    kept, listed = np.ones(len(ends), np.bool_), around.listed
     if not len(ends):
         return kept, threshold
     match params.cut:
@@ -39,7 +51,7 @@ def kept_edges(tree: Tree, listed: Neighbors, ends: Ints, lengths: Floats, param
         case "local":
             scales = _scales(tree, listed, params.neighbors)
             if params.threshold is None:
-                threshold = max(threshold, _concentration(tree, listed))
+                threshold = max(threshold, around.concentration)
             map_chunks(_local, len(ends), _CHUNK, ends, lengths, scales, threshold * SLACK, kept)
         case "urquhart" if len(tree.points) > 2:
             first, second = _scales(tree, listed, 1), _scales(tree, listed, 2)
@@ -54,7 +66,7 @@ def _scales(tree: Tree, listed: Neighbors, rank: int) -> Floats:
     rank = min(rank, len(tree.points) - 1)
     if rank <= listed.keys.shape[1]:
         return to_lengths(tree.metric, listed.keys[:, rank - 1])
-    return to_lengths(tree.metric, listed.at_ranks[1] if rank == _usual_rank(tree) else keys_at_rank(tree, rank))
+    return to_lengths(tree.metric, listed.at_ranks[0] if rank == _usual_rank(tree) else keys_at_rank(tree, rank))
 
 
 def _concentration(tree: Tree, listed: Neighbors) -> float:

@@ -15,7 +15,7 @@ from algorithms.geometry.neighbors import Neighbors
 from algorithms.geometry.planar_delaunay import planar_delaunay
 from algorithms.geometry.sites import distinct_sites, find_sites
 from algorithms.geometry.tree import Tree
-from algorithms.graph.cuts import neighbors_for_cuts
+from algorithms.graph.cuts import survey_surroundings
 from algorithms.graph.proximity import Graph, cut, graph_of
 from algorithms.problem import Problem
 from algorithms.specs.algorithm import Shape
@@ -35,8 +35,8 @@ def build(problem: Problem, _: GraphParams) -> Graph:
     with progress.step(0.15, 0.7):  # first, so that the mesh is gone before the lists come
         ends, rank, doubtful = _triangulate(sites.tree)
     with progress.step(0.7, 1):
-        neighbors = neighbors_for_cuts(sites.tree)
-        return graph_of(sites, neighbors, _measured(sites.tree, neighbors, ends, rank, doubtful))
+        around = survey_surroundings(sites.tree)
+        return graph_of(sites, around, _measured(sites.tree, around.listed, ends, rank, doubtful))
 
 
 def _triangulate(tree: Tree) -> tuple[np.ndarray, int, bool]:

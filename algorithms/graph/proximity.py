@@ -14,14 +14,14 @@ from algorithms.geometry.neighbors import Neighbors
 from algorithms.geometry.sites import Sites, find_sites
 from algorithms.geometry.tree import Tree
 from algorithms.geometry.union_find import components
-from algorithms.graph.cuts import kept_edges, neighbors_for_cuts
+from algorithms.graph.cuts import Surroundings, kept_edges, survey_surroundings
 from algorithms.problem import Clustering, Problem
 from algorithms.specs.graph import GraphParams
 
 
 class Graph(NamedTuple):
     sites: Sites
-    neighbors: Neighbors
+    around: Surroundings
     ends: Ints
     lengths: Floats
     model: dict[str, Any]
@@ -31,17 +31,17 @@ def build_graph(problem: Problem, find_edges: Callable[[Tree, Neighbors], Edges]
     with progress.step(0, 0.15):
         sites = find_sites(problem.space)
     with progress.step(0.15, 0.5):
-        neighbors = neighbors_for_cuts(sites.tree, listed)
+        around = survey_surroundings(sites.tree, listed)
     with progress.step(0.5, 1):
-        return graph_of(sites, neighbors, find_edges(sites.tree, neighbors))
+        return graph_of(sites, around, find_edges(sites.tree, around.listed))
 
 
-def graph_of(sites: Sites, neighbors: Neighbors, edges: Edges) -> Graph:
-    return Graph(sites, neighbors, edges.ends, lengths(sites.tree.metric, edges.keys, in_place=True), {})
+def graph_of(sites: Sites, around: Surroundings, edges: Edges) -> Graph:
+    return Graph(sites, around, edges.ends, lengths(sites.tree.metric, edges.keys, in_place=True), {})
 
 
 def cut(graph: Graph, params: GraphParams) -> Clustering:
-    kept, threshold = kept_edges(graph.sites.tree, graph.neighbors, graph.ends, graph.lengths, params)
+    kept, threshold = kept_edges(graph.sites.tree, graph.around, graph.ends, graph.lengths, params)
     clustering = clustering_of(graph.sites, graph.ends, kept, threshold, lengths=graph.lengths)
     clustering.model |= graph.model
     return clustering

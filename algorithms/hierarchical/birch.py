@@ -14,8 +14,8 @@ from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.lanes import lane, lane_min, select, smaller, spread
 from algorithms.geometry.centers import cluster_means, measured_from, squared_errors
 from algorithms.geometry.decimals import on_integers
+from algorithms.geometry.many_centers import nearest_of_many
 from algorithms.geometry.metrics import PACKET, Space, squared_distances
-from algorithms.geometry.nearest_center import make_tiles, nearest_centers
 from algorithms.geometry.union_find import singletons
 from algorithms.hierarchical.hierarchy import cut
 from algorithms.hierarchical.ward import ward
@@ -54,7 +54,7 @@ def build(problem: Problem, params: BirchParams) -> Clustering:
     with progress.step(0.6, 0.7):
         groups = cut(ward(Space(centers)), TreeCut(k=params.k)).labels if params.k else singletons(len(centers))
     with progress.step(0.7, 1):
-        labels = np.concatenate([groups[nearest_centers(make_tiles(some), centers)] for some in _slices(points)])
+        labels = np.concatenate([groups[nearest_of_many(some, centers)] for some in _slices(points)])
     return Clustering(
         labels,
         resolved={"threshold": threshold * unit} if params.threshold is None else {},

@@ -27,10 +27,10 @@ def _intel_nearest_ten(points: Floats) -> Any:
     return NearestNeighbors(n_neighbors=11).fit(points).kneighbors(points, return_distance=False)[:, 1:]
 
 
-def _are_the_mutual_pairs(outcome: Outcome, nearest: Any) -> tuple[bool, str]:
+def _mutual_pairs_within(tolerance: float, outcome: Outcome, nearest: Any) -> tuple[bool, str]:
     listed = np.column_stack([np.repeat(np.arange(len(nearest)), 10), nearest.ravel()])
-    mutual = len(listed) - len(_codes(listed))
-    return outcome.summary.model["edges"] == mutual, "same number of mutual pairs"
+    gap = abs((len(listed) - len(_codes(listed))) / outcome.summary.model["edges"] - 1)
+    return gap <= tolerance, f"number of mutual pairs within {gap:.0e}" if gap else "same number of mutual pairs"
 
 
 def _shull(points: Floats) -> Any:
@@ -83,8 +83,9 @@ _LIBPYSAL = Peer("libpysal", _libpysal_gabriel, _shares_edges(list, 0.9999))
 # nglpy looks only among each point's 30 nearest, so it misses edges, and half of Gabriel's in 8 dimensions.
 _BALLS = Peer("nglpy, approximate", partial(_nglpy, 1), _shares_edges(_nglpy_edges, 0.4))
 _LUNES = Peer("nglpy, approximate", partial(_nglpy, 2), _shares_edges(_nglpy_edges, 0.9))
-_NEAREST = Peer("quitefastmst, the search alone", _nearest_ten, _are_the_mutual_pairs)
-_INTEL = Peer("scikit-learn-intelex, the search alone", _intel_nearest_ten, _are_the_mutual_pairs)
+_NEAREST = Peer("quitefastmst, the search alone", _nearest_ten, partial(_mutual_pairs_within, 0))
+# Unlike quitefastmst, it gives a few rows in 100,000 other neighbours than SciPy does.
+_INTEL = Peer("scikit-learn-intelex, the search alone", _intel_nearest_ten, partial(_mutual_pairs_within, 1e-4))
 _SOLVER = Peer("scikit-learn, the solver alone", _one_class_svm, same_figure("rho", 1e-3))
 
 RACES = [

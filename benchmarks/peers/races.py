@@ -16,7 +16,7 @@ from benchmarks.report import Line, Options, Section, best_of, timed
 RACES: list[Race] = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES, *scores.RACES]
 _FAMILIES: dict[str, Callable[[int, int, int], Floats]] = {"blobs": data.blobs, "arcs": data.arcs}
 _MEMORY_MARGIN = 1.25
-_WARM_UP_ROWS = 4000
+_WARM_UP_ROWS = 4000  # or a tenth of them: enough to load the code that large inputs use
 
 
 class _Result(NamedTuple):
@@ -35,7 +35,7 @@ def _lines(family: str, options: Options) -> Iterator[Line]:
             yield result.line
     if len(counted) > 1:
         mean, doubled = geometric_mean(each.speed for each in counted), sum(each.speed >= 2 for each in counted)
-        summary = f"geometric mean {mean:.1f}×; {doubled} at 2× or more; least {min(counted).speed:.1f}×"
+        summary = f"geometric mean {mean:.1f}×; {doubled} at 2× or more; least {min(counted).speed:.2f}×"
         within = f"{sum(each.memory <= _MEMORY_MARGIN for each in counted)} within 25%"
         cells = [f"**The {len(counted)} rows with no †**", "", "", summary, "", within]
         yield Line(cells, mean >= 3 and doubled >= 0.75 * len(counted))
@@ -62,7 +62,13 @@ def _run_race(index: int, family: str, options: Options) -> _Result:
     ours, theirs = (peak_rise(_set_up, index, family, place, options.threads) for place in (None, fastest))
     speed, memory = least / seconds, ours / max(theirs, 1)
     peers = "; ".join(text for *_, text in sorted(entries))
-    cells = [race.task + " †" * race.has_stand_in, race.size, f"{seconds:.3g}", peers, f"{speed:.1f}×"]
+    cells = [
+        race.task + " †" * race.has_stand_in,
+        race.size,
+        f"{seconds:.3g}",
+        peers,
+        f"{speed:.{2 if speed < 3 else 1}f}×",
+    ]
     met = agreed and speed >= 1 and (race.has_stand_in or memory <= _MEMORY_MARGIN)
     return _Result(speed, memory, Line([*cells, f"{ours / 1e6:,.1f} / {theirs / 1e6:,.1f}"], met))
 
@@ -73,7 +79,7 @@ def _set_up(index: int, family: str, place: int | None, threads: int) -> Callabl
     race = RACES[index]
     entry, points = race.entry if place is None else race.peers[place].entry, _points(race, family)
     params = race.params_for(points)
-    entry(points[:_WARM_UP_ROWS].copy(), params)()
+    entry(points[: max(_WARM_UP_ROWS, len(points) // 10)].copy(), params)()
     return entry(points, params)
 
 

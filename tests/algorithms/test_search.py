@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from algorithms.geometry.distinct import distinct_rows
+from algorithms.geometry.many_centers import nearest_of_many
 from algorithms.geometry.metrics import Space
 from algorithms.geometry.neighbors import nearest_neighbors
 from algorithms.geometry.screen import is_worthwhile
@@ -57,3 +58,11 @@ def test_distinct_rows_are_numpys(name):
     found = distinct_rows(points)
     np.testing.assert_array_equal(found.first_rows, first_rows)
     np.testing.assert_array_equal(found.of_row, of_row.ravel())
+
+
+@pytest.mark.parametrize("features", [1, 4])
+@pytest.mark.parametrize("name", AWKWARD)
+def test_boxes_rule_out_no_nearest_center(name, features):
+    centers, points = awkward(name)[:, :features].copy(), awkward(name)[:, -2 * features :].reshape(-1, features)
+    keys = sum(np.square(ours[:, None] - theirs) for ours, theirs in zip(points.T, centers.T, strict=True))
+    np.testing.assert_array_equal(nearest_of_many(points, centers), keys.argmin(axis=1))
