@@ -1,6 +1,7 @@
 """Turns an algorithm's answer into a job's result."""
 
 import platform
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
 from algorithms.compute.gather import looked_up
+from algorithms.compute.threads import side_by_side
 from algorithms.evaluation.advice import advice
 from algorithms.evaluation.cophenetic import cophenetic_figures
 from algorithms.evaluation.descriptions import describe
@@ -21,6 +23,8 @@ from algorithms.specs.catalog import CATALOG
 from algorithms.specs.recipe import Recipe
 from algorithms.specs.result import COPHENETIC_ROWS, DROPPED, NOISE, Cost, Scores, Summary
 from algorithms.specs.table import Table
+
+_SIDE_BY_SIDE_ROWS = 50_000  # with fewer, describing and scoring would only contend for the interpreter
 
 
 class Outcome(NamedTuple):
@@ -45,8 +49,12 @@ def report(
         model = model | cophenetic_figures(prepared.space, clustering.linkage, recipe.seed)
         derived = ["cophenetic"] if len(prepared.rows) <= COPHENETIC_ROWS else []
 
-    clusters, rule_agreement = describe(prepared, numbering, clustering.cluster_values)
-    scores = internal_scores(prepared.space, numbering, recipe.seed) if prepared.is_whole() else Scores()
+    tasks: tuple[Callable[[], Any], ...] = (
+        lambda: describe(prepared, numbering, clustering.cluster_values),
+        lambda: internal_scores(prepared.space, numbering, recipe.seed) if prepared.is_whole() else Scores(),
+    )
+    is_large = len(prepared.rows) > _SIDE_BY_SIDE_ROWS
+    (clusters, rule_agreement), scores = side_by_side(*tasks) if is_large else [task() for task in tasks]
     truth = _truth(table, recipe)
     confusion = add_truth_scores(scores, numbering, Truth(truth.codes[prepared.rows], truth.classes)) if truth else None
     summary = Summary(

@@ -59,3 +59,8 @@ def map_chunks(
         for other in others:
             other.result()
     return answers
+
+
+def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
+    """The answers of independent tasks, each of which leaves threads idle."""
+    return map_chunks(lambda index, _: tasks[index](), len(tasks), 1, quietly=True)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.kernel import kernel
+from algorithms.compute.arithmetic import place_of_least
+from algorithms.compute.kernel import inlined, kernel
+from algorithms.compute.lanes import Vector, lane, lane_min, lane_sum, larger, load, select, smaller, spread, store
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import PACKET, Space, as_packets, lengths_from
 
@@ -20,6 +22,17 @@ class _Clusters(NamedTuple):
     cores: Floats  # infinite, in the end, where a point is a leaf of its cluster's tree
 
 
+class _Prim(NamedTuple):
+    """One thread's working memory for growing a cluster's tree."""
+
+    distances: Floats
+    waiting_cores: Floats  # infinite for any point that is not waiting to join
+    reach: Floats  # likewise: each waiting point's shortest link to the tree
+    links: Floats  # the link by which it joined
+    parents: Longs
+    degrees: Longs
+
+
 def density_validity(space: Space, labels: Ints, judged: np.ndarray, dimensions: int) -> float | None:
     order = judged[np.argsort(labels[judged], kind="stable")]
     bounds = np.flatnonzero(np.diff(labels[order], prepend=-1, append=-1))
@@ -31,8 +44,9 @@ def density_validity(space: Space, labels: Ints, judged: np.ndarray, dimensions:
     sparseness, separation = np.empty((2, len(sizes)))
     together = max(1, (1 << 18) * len(sizes) // count**2)
 
-    def scratch() -> tuple[Floats, Floats, Ints, Ints]:
-        return np.empty(count + PACKET), np.empty(count), np.empty(count, np.int32), np.empty(count, np.int32)
+    def scratch() -> _Prim:
+        floats, ints = np.full((4, count + PACKET), np.inf), np.zeros((2, count + PACKET), np.int64)
+        return _Prim(*floats, *ints)
 
     map_chunks(_sparseness, len(sizes), together, clusters, dimensions, sparseness, scratch=scratch)
     map_chunks(_separation, len(sizes), together, clusters, separation, scratch=lambda: np.empty(count + PACKET))
@@ -42,57 +56,67 @@ def density_validity(space: Space, labels: Ints, judged: np.ndarray, dimensions:
 
 
 @kernel
-def _sparseness(
-    first: int,
-    last: int,
-    clusters: _Clusters,
-    dimensions: int,
-    sparseness: Floats,
-    scratch: tuple[Floats, Floats, Ints, Ints],
-) -> None:
-    """The longest inner edge of each cluster's tree of mutual reachability. The index depends on which of many equal
-    edges the tree takes, so it is grown as the authors grow it: by Prim's method, from the first point."""
+def _sparseness(first: int, last: int, clusters: _Clusters, dimensions: int, sparseness: Floats, prim: _Prim) -> None:
+    """The longest inner edge of each cluster's tree of mutual reachability."""
     space, packets, bounds, cores = clusters
-    distances, reach, parents, degrees = scratch
     for cluster in range(first, last):
         start, stop = bounds[cluster], bounds[cluster + 1]
         for point in range(start, stop):
-            lengths_from(space, packets, point, start, stop, distances)
-            cores[point] = _core_distance(distances[start:stop], dimensions)
-            reach[point], degrees[point] = np.inf, 0
-        point = start
-        for _ in range(stop - start - 1):
-            lengths_from(space, packets, point, start, stop, distances)
-            following, least = point, np.inf
-            for other in range(start + 1, stop):
-                if not degrees[other]:
-                    through = max(distances[other], cores[point], cores[other])
-                    if through < reach[other]:
-                        reach[other], parents[other] = through, point
-                    if reach[other] < least:
-                        following, least = other, reach[other]
-            point = following
-            degrees[point] += 1
-            degrees[parents[point]] += 1
+            lengths_from(space, packets, point, start, stop, prim.distances)
+            prim.distances[stop : stop + PACKET] = 0
+            cores[point] = prim.waiting_cores[point] = _core_distance(prim.distances, start, stop, dimensions)
+        _grow_tree(clusters, start, stop, prim)
         longest = longest_inner = 0.0
         for point in range(start + 1, stop):
-            longest = max(longest, reach[point])
-            if degrees[point] > 1 and degrees[parents[point]] > 1:
-                longest_inner = max(longest_inner, reach[point])
+            longest = max(longest, prim.links[point])
+            if prim.degrees[point] > 1 and prim.degrees[prim.parents[point]] > 1:
+                longest_inner = max(longest_inner, prim.links[point])
         sparseness[cluster] = longest_inner or longest
         for point in range(start, stop if stop - start > 2 else start):
-            cores[point] = cores[point] if degrees[point] > 1 else np.inf
+            cores[point] = cores[point] if prim.degrees[point] > 1 else np.inf
 
 
-@kernel
-def _core_distance(distances: Floats, dimensions: int) -> float:
+@inlined
+def _core_distance(distances: Floats, start: int, stop: int, dimensions: int) -> float:
     """The power mean, of order −d, of the distances to the rest of the cluster. Copies add nothing."""
-    nearest, total = np.inf, 0.0
-    for distance in distances:
-        nearest = distance if 0 < distance < nearest else nearest
-    for distance in distances:
-        total += (nearest / distance) ** dimensions if distance > 0 else 0.0
-    return float(nearest * (total / (len(distances) - 1)) ** (-1 / dimensions)) if total else 0.0
+    least, totals = spread(np.inf, PACKET), spread(0.0, PACKET)
+    for first in range(start, stop, PACKET):
+        some = load(distances, first, PACKET)
+        least = select(some > 0.0, smaller(some, least), least)
+    nearest = lane(lane_min(least), 0)
+    for first in range(start, stop, PACKET):
+        some = load(distances, first, PACKET)
+        totals += _raised(select(some > 0.0, nearest / some, 0.0), dimensions)
+    total = lane(lane_sum(totals), 0)
+    return float(nearest * (total / (stop - start - 1)) ** (-1 / dimensions)) if total else 0.0
+
+
+@inlined
+def _raised(base: Vector, power: int) -> Vector:
+    """By repeated squaring, since the power may be in the hundreds."""
+    product = spread(1.0, PACKET)
+    while power:
+        product, base, power = product * base if power & 1 else product, base * base, power >> 1
+    return product
+
+
+@inlined
+def _grow_tree(clusters: _Clusters, start: int, stop: int, prim: _Prim) -> None:
+    """The index depends on which of many equal edges the tree takes, so it is grown as the authors grow it: by Prim's
+    method, from the first point."""
+    point = start
+    prim.waiting_cores[point] = np.inf
+    for _ in range(stop - start - 1):
+        lengths_from(clusters.space, clusters.packets, point, start, stop, prim.distances)
+        for first in range(start, stop, PACKET):
+            cores = larger(load(prim.waiting_cores, first, PACKET), clusters.cores[point])
+            through, reach = larger(load(prim.distances, first, PACKET), cores), load(prim.reach, first, PACKET)
+            store(prim.reach, first, select(through < reach, through, reach))
+            store(prim.parents, first, select(through < reach, point, load(prim.parents, first, PACKET)))
+        point = start + place_of_least(prim.reach[start : stop + (start - stop) % PACKET])
+        prim.links[point], prim.reach[point], prim.waiting_cores[point] = prim.reach[point], np.inf, np.inf
+        prim.degrees[point] += 1
+        prim.degrees[prim.parents[point]] += 1
 
 
 @kernel
