@@ -23,6 +23,9 @@ Pieces = Sequence[bytes | memoryview]
 
 _INSERT_BUNDLE = insert(bundles).values(touched_at=Now())
 _INSERT_CHUNKS = insert(chunks)
+_CHANGE = update(bundles).where(bundles.c.id == bindparam("bundle_id"), bundles.c.complete)
+_HOLD = _CHANGE.values(holders=bundles.c.holders + 1)
+_LET_GO = _CHANGE.values(holders=bundles.c.holders - 1, complete=bundles.c.holders > 1, touched_at=0)
 _READ_CHUNKS = (
     select(chunks.c.name, chunks.c.position, chunks.c.file_size, chunks.c.data)
     .where(chunks.c.bundle_id == bindparam("bundle_id"), chunks.c.name.in_(bindparam("names", expanding=True)))
@@ -92,11 +95,17 @@ def read(database: Database, bundle_id: str, names: Sequence[str]) -> dict[str, 
     return files
 
 
+def hold(connection: Connection, bundle_ids: Iterable[str]) -> None:
+    """Keeps bundles until they have been discarded once more."""
+    for bundle_id in sorted(bundle_ids):
+        if not connection.execute(_HOLD, {"bundle_id": bundle_id}).rowcount:
+            raise Gone
+
+
 def discard(connection: Connection, bundle_ids: Iterable[str]) -> None:
-    """Marks bundles for `sweep`, in the transaction that removes their owners."""
-    if rows := [{"bundle_id": bundle_id} for bundle_id in bundle_ids]:
-        marking = update(bundles).where(bundles.c.id == bindparam("bundle_id")).values(complete=False, touched_at=0)
-        connection.execute(marking, rows)
+    """Lets go of bundles, in the transaction that removes their holders. `sweep` deletes those that nothing holds."""
+    if rows := [{"bundle_id": bundle_id} for bundle_id in sorted(bundle_ids)]:  # one order of locks, so no deadlock
+        connection.execute(_LET_GO, rows)
 
 
 def sweep(database: Database, abandoned_after: float = 3600) -> None:

@@ -13,10 +13,11 @@ from store.paging import Page, page
 from store.problem import NotFound
 
 SHOWN = [column for column in jobs.c if column.name != "recipe"]
+RESULT = results.c.bundle_id, results.c.borrowed, results.c.summary
 PREPARATION = "preparation.json"
 
 _GET = select(*SHOWN).where(jobs.c.id == bindparam("id"))
-_GET_WITH_RESULT = _GET.add_columns(results.c.bundle_id, results.c.summary).outerjoin(results)
+_GET_WITH_RESULT = _GET.add_columns(*RESULT).outerjoin(results)
 _COUNT_UNFINISHED = select(func.count()).where(jobs.c.status.in_(UNFINISHED), jobs.c.owner == bindparam("owner"))
 _UNFINISHED = select(jobs.c.id, jobs.c.owner).where(
     jobs.c.id.in_(bindparam("ids", expanding=True)), jobs.c.status.in_(UNFINISHED)
@@ -75,16 +76,19 @@ def result_files(arrays: dict[str, np.ndarray], preparation: bytes) -> dict[str,
 
 
 def read_preparation(database: Database, job: Row[Any]) -> bytearray:
-    return bundles.read(database, job.bundle_id, [PREPARATION])[PREPARATION]
+    return _read_file(database, job, PREPARATION)
 
 
 def read_array_file(database: Database, job: Row[Any], name: str) -> bytearray:
-    return bundles.read(database, job.bundle_id, [f"{name}.npy"])[f"{name}.npy"]
+    return _read_file(database, job, f"{name}.npy")
 
 
 def read_arrays(database: Database, job: Row[Any], names: Sequence[str]) -> dict[str, np.ndarray]:
-    files = bundles.read(database, job.bundle_id, [f"{name}.npy" for name in names])
-    return {name: npy.decode(files[f"{name}.npy"]) for name in names}
+    return {name: npy.decode(read_array_file(database, job, name)) for name in names}
+
+
+def _read_file(database: Database, job: Row[Any], name: str) -> bytearray:
+    return bundles.read(database, job.borrowed.get(name, job.bundle_id), [name])[name]
 
 
 def remove(database: Database, job_id: str) -> None:
@@ -99,8 +103,9 @@ def remove_where(connection: Connection, condition: ColumnElement[bool]) -> int:
     """A running job's worker notices that it is gone, and stops it."""
     chosen = select(jobs.c.id).where(condition)
     connection.execute(chosen.order_by(jobs.c.id).with_for_update()).all()  # so that none gains a result meanwhile
-    removing = delete(results).where(results.c.job_id.in_(chosen)).returning(results.c.bundle_id)
-    bundles.discard(connection, connection.scalars(removing).all())
+    removing = delete(results).where(results.c.job_id.in_(chosen)).returning(results.c.bundle_id, results.c.borrowed)
+    removed = connection.execute(removing).all()
+    bundles.discard(connection, [held for own, borrowed in removed for held in {own, *borrowed.values()}])
     idempotency.forget(connection, chosen)
     changes.announce(connection)
     return connection.execute(delete(jobs).where(condition)).rowcount

@@ -58,6 +58,7 @@ bundles = Table(
     _column("id", Words, primary_key=True),
     _column("complete", Boolean),  # false while it is being written or deleted
     _column("touched_at", Double),
+    _column("holders", Integer, server_default="1"),  # its owner, and the results that borrow from it
     Index(None, "complete"),
 )
 
@@ -134,6 +135,7 @@ results = Table(
     _column("job_id", Words, ForeignKey("jobs.id"), primary_key=True),
     _column("bundle_id", Words, ForeignKey("bundles.id"), index=True),
     _column("summary", JSON),
+    _column("borrowed", JSON, server_default="{}"),  # the bundle of each file that is not in its own
 )
 
 comparisons = Table(

@@ -121,14 +121,24 @@ def renew(database: Database, lease: Lease, progress: float, compiling: bool) ->
 
 
 def succeed(
-    database: Database, lease: Lease, job_id: str, summary: dict[str, Any], files: Mapping[str, bundles.Pieces]
-) -> None:
-    with bundles.writing(database, files) as (connection, bundle_id):
+    database: Database,
+    lease: Lease,
+    job_id: str,
+    summary: dict[str, Any],
+    files: Mapping[str, bundles.Pieces],
+    borrowed: Mapping[str, str] = {},
+) -> str:
+    """Gives the result's bundle. `borrowed` names the bundle of each file that is stored already."""
+    own = {name: pieces for name, pieces in files.items() if name not in borrowed}
+    with bundles.writing(database, own) as (connection, bundle_id):
         if not _extend(connection, lease) or not connection.execute(_SUCCEED, {"job": job_id}).rowcount:
             raise Superseded
-        connection.execute(_ADD_RESULT, {"job_id": job_id, "bundle_id": bundle_id, "summary": summary})
+        bundles.hold(connection, set(borrowed.values()))
+        result = {"job_id": job_id, "bundle_id": bundle_id, "summary": summary, "borrowed": borrowed}
+        connection.execute(_ADD_RESULT, result)
         connection.execute(_RETIRE, {"batch": lease.batch_id})
         changes.announce(connection)
+    return bundle_id
 
 
 def fail(database: Database, lease: Lease, job_ids: Sequence[str], problem: Problem) -> None:

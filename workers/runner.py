@@ -24,6 +24,7 @@ from algorithms.specs.result import Summary
 from algorithms.specs.table import Column, Table
 from store import datasets, jobs, transitions
 from store.database import UNAVAILABLE, Database
+from store.lending import BatchResults
 from store.problem import Problem
 from workers.logs import configure_logging
 from workers.orders import Gauge, Order
@@ -64,9 +65,10 @@ def _carry_out(order: Order, database: Database, gauge: Gauge) -> None:
     except Exception as error:
         transitions.fail(database, order.lease, [job.id for job in order.jobs], _as_problem(error))
         return
+    results = BatchResults(database, order.lease, len(order.jobs))
     for gauge.job, (job, recipe) in enumerate(zip(order.jobs, recipes, strict=True)):
         try:
-            _store(database, order, job.id, dataset.hash, finish(recipe))
+            _store(results, order, job.id, dataset.hash, finish(recipe))
         except transitions.Superseded:
             continue
         except Exception as error:
@@ -94,12 +96,12 @@ def _predictor(database: Database, fitted_job_id: str, table: Table) -> Callable
     return partial(prediction.predict, model, table)
 
 
-def _store(database: Database, order: Order, job_id: str, dataset_hash: str, outcome: Outcome) -> None:
+def _store(results: BatchResults, order: Order, job_id: str, dataset_hash: str, outcome: Outcome) -> None:
     summary = outcome.summary
     summary.job_id = job_id
     summary.provenance["dataset_hash"] = dataset_hash
     files = jobs.result_files(outcome.arrays, outcome.fitted.model_dump_json().encode())
-    transitions.succeed(database, order.lease, job_id, summary.model_dump(), files)
+    results.add(job_id, summary.model_dump(), files)
     log.info("job succeeded", extra={"job_id": job_id, "algorithm": summary.algorithm, "attempt": order.lease.attempt})
 
 

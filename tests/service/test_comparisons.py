@@ -120,6 +120,19 @@ def test_a_sweep_gives_what_each_cut_gives_alone(kume):
     assert [labels_of(kume, run["job_id"]) for run in result["runs"]] == [[0, 0, 0, 1], [0, 1, 2, 3]]
 
 
+def test_a_large_sweep_serves_every_run_its_own_arrays_after_the_first_is_deleted(kume):
+    dataset, thresholds = kume.upload(npy_bytes(groups(20_000, apart=2)[0]))["id"], [0.6, 1, 50, 60]
+    runs = kume.compare(datasets=[dataset], algorithms=[{"algorithm": "mst", "grid": {"threshold": thresholds}}])[
+        "runs"
+    ]
+    kume.http.delete(f"/jobs/{runs[0]['job_id']}").raise_for_status()
+    for run, threshold in zip(runs[1:], thresholds[1:], strict=True):
+        alone = kume.result(algorithm="mst", dataset=dataset, params={"threshold": threshold})
+        for name in alone["arrays"]:
+            ours, theirs = (kume.http.get(f"/jobs/{each['job_id']}/arrays/{name}.npy") for each in (run, alone))
+            assert ours.raise_for_status().content == theirs.content
+
+
 def test_without_a_truth_shape_is_not_judged_by_the_silhouette(kume):
     from sklearn.datasets import make_circles
 

@@ -1,0 +1,36 @@
+"""Runs that differ only in their cut repeat their largest arrays, such as a graph's edges. Each is stored once."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from store import bundles, transitions
+from store.database import Database
+
+_LEAST_BYTES = 1 << 16
+
+
+class BatchResults:
+    """Stores a batch's results, each borrowing the files that an earlier one has."""
+
+    def __init__(self, database: Database, lease: transitions.Lease, job_count: int) -> None:
+        self._database, self._lease, self._is_alone = database, lease, job_count == 1
+        self._lenders: dict[tuple[str, bytes], str] = {}
+
+    def add(self, job_id: str, summary: dict[str, Any], files: Mapping[str, bundles.Pieces]) -> None:
+        large = [] if self._is_alone else [name for name in files if sum(map(len, files[name])) >= _LEAST_BYTES]
+        contents = [(name, _digest(files[name])) for name in large]
+        borrowed = {content[0]: self._lenders[content] for content in contents if content in self._lenders}
+        try:
+            bundle_id = transitions.succeed(self._database, self._lease, job_id, summary, files, borrowed)
+        except bundles.Gone:  # a lender's job has been deleted
+            self._lenders.clear()
+            bundle_id = transitions.succeed(self._database, self._lease, job_id, summary, files)
+        self._lenders = dict.fromkeys(contents, bundle_id) | self._lenders
+
+
+def _digest(pieces: bundles.Pieces) -> bytes:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.digest()
