@@ -26,7 +26,7 @@ def distinct_sites(space: Space) -> Sites:
     with progress.step(0, 0.4):
         distinct = distinct_points(space)
     with progress.step(0.4, 1):
-        tree = build_tree(space.subset(distinct.first_rows))
+        tree = build_tree(space, rows=distinct.first_rows)
     positions = singletons(len(tree.order))
     positions[tree.order] = positions.copy()
     return Sites(tree, looked_up(distinct.first_rows, tree.order), looked_up(positions, distinct.of_row))

@@ -10,7 +10,7 @@ import numpy as np
 
 from algorithms.arrays import Floats, Ints
 from algorithms.compute import progress
-from algorithms.compute.gather import rows_of
+from algorithms.compute.gather import looked_up, rows_of
 from algorithms.compute.kernel import inlined, kernel
 from algorithms.compute.threads import map_chunks
 from algorithms.geometry.metrics import JACCARD, MATRIX, PACKET, Metric, Space
@@ -37,7 +37,9 @@ def leaf_size(space: Space) -> int:
     return PACKET if features <= 5 else 4 * PACKET if features <= 12 else 8 * PACKET
 
 
-def build_tree(space: Space, least_leaf: int = PACKET) -> Tree:
+def build_tree(space: Space, least_leaf: int = PACKET, rows: Ints | None = None) -> Tree:
+    """With `rows`, it is the tree of that subset, and only one copy of the subset is held at a time."""
+    whole, space = space, space if rows is None else space.subset(rows)
     count, features = space.points.shape
     depth = max(1, count // max(least_leaf, leaf_size(space))).bit_length() - 1
     if space.metric.kind in (JACCARD, MATRIX):
@@ -56,7 +58,9 @@ def build_tree(space: Space, least_leaf: int = PACKET) -> Tree:
     for level in range(top + 1):
         with progress.step(level / depth, (level + 1) / depth if level < top else 1):
             map_chunks(_split_subtrees, 1 << level, 1, tree, level, 1 if level < top else depth - top, values)
-    tree = tree._replace(points=rows_of(space.points, order))
+    tree = tree._replace(points=whole.points)
+    del space, values
+    tree = tree._replace(points=rows_of(whole.points, order if rows is None else looked_up(rows, order)))
     map_chunks(_bound_leaves, 1 << depth, 1 << 12, tree)
     _bound_branches(tree)
     return tree

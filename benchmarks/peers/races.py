@@ -16,7 +16,7 @@ from benchmarks.report import Line, Options, Section, best_of, timed
 RACES: list[Race] = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES, *scores.RACES]
 _FAMILIES: dict[str, Callable[[int, int, int], Floats]] = {"blobs": data.blobs, "arcs": data.arcs}
 _MEMORY_MARGIN = 1.25
-_WARM_UP_ROWS = 4000  # or a tenth of them: enough to load the code that large inputs use
+_WARM_UP_ROWS = 4000  # or a quarter of them: enough to load the code that large inputs use
 
 
 class _Result(NamedTuple):
@@ -79,7 +79,7 @@ def _set_up(index: int, family: str, place: int | None, threads: int) -> Callabl
     race = RACES[index]
     entry, points = race.entry if place is None else race.peers[place].entry, _points(race, family)
     params = race.params_for(points)
-    entry(points[: max(_WARM_UP_ROWS, len(points) // 10)].copy(), params)()
+    entry(points[: max(_WARM_UP_ROWS, len(points) // 4)].copy(), params)()
     return entry(points, params)
 
 
