@@ -144,7 +144,7 @@ def _merge(mesh: _Mesh, plane: Plane, left_part: int, right_part: int, axis: int
         a, b = _target(halves, base), halves[base, _ORIGIN]
         left, left_rises = _candidate(halves, part, plane, _twin(base), a, b, _ANTICLOCKWISE)
         right, right_rises = _candidate(halves, part, plane, base, a, b, _CLOCKWISE)
-        if right_rises and (not left_rises or in_circle(plane, _target(halves, left), a, b, _target(halves, right))):
+        if right_rises and (not left_rises or in_circle(plane, a, b, _target(halves, left), _target(halves, right))):
             base = _connect(halves, part, right, _twin(base))
         elif left_rises:
             base = _connect(halves, part, _twin(base), _twin(left))

@@ -14,9 +14,10 @@ from algorithms.compute.kernel import inlined, kernel
 
 _TURN_ERROR = 4 * 2.0**-53
 _CIRCLE_ERROR = 11 * 2.0**-53
+_UNDERFLOW = 1e-290
 _LONGEST = 2200  # doubles span fewer bits than this, and an expansion's parts share none
-# Rows of the scratch: 0 to 5 hold coordinate differences. A row's first cell is its number of parts.
-_CROSS, _LIFT, _TOTAL = 6, 7, 8
+# Rows of the scratch: 0 to 3 hold coordinate differences. A row's first cell is its number of parts.
+_SINE, _COSINE, _OTHER_SINE, _OTHER_COSINE, _TOTAL = range(4, 9)
 
 
 class Plane(NamedTuple):
@@ -43,41 +44,49 @@ def turns_left(plane: Plane, a: int, b: int, c: int) -> bool:
 
 @inlined
 def in_circle(plane: Plane, a: int, b: int, c: int, d: int) -> bool:
-    """Whether d lies strictly inside the circle through a, b and c, which run anticlockwise."""
-    points = plane.points
-    ax, ay = points[a, 0] - points[d, 0], points[a, 1] - points[d, 1]
-    bx, by = points[b, 0] - points[d, 0], points[b, 1] - points[d, 1]
-    cx, cy = points[c, 0] - points[d, 0], points[c, 1] - points[d, 1]
-    a_lift, b_lift, c_lift = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy
-    inside = a_lift * (bx * cy - cx * by) + b_lift * (cx * ay - ax * cy) + c_lift * (ax * by - bx * ay)
-    # This bounds the sum of the terms' sizes, since |bx cy| + |cx by| is at most (b_lift + c_lift) / 2.
-    size = a_lift * b_lift + c_lift * (a_lift + b_lift)
-    if abs(inside) < _CIRCLE_ERROR * size and size >= plane.exact_below:
-        inside = _exact_circle(points, a, b, c, d, plane.scratch)
+    """Whether d lies strictly inside the circle through a, b and c, which run anticlockwise.
+
+    It compares the angles at which c and d see ab. That equals the usual determinant, and
+    rounds far less when c and d are close to the ends of a long ab, as they are between two strands of a curve.
+    """
+    c_sine, c_cosine = _angle(plane.points, a, b, c)
+    d_sine, d_cosine = _angle(plane.points, a, b, d)
+    inside = d_sine * c_cosine - d_cosine * c_sine
+    size = (abs(c_sine) + abs(c_cosine)) * (abs(d_sine) + abs(d_cosine))
+    if abs(inside) < _CIRCLE_ERROR * size + _UNDERFLOW and size >= plane.exact_below:
+        inside = _exact_circle(plane.points, a, b, c, d, plane.scratch)
     return bool(inside > 0)
+
+
+@inlined
+def _angle(points: Floats, a: int, b: int, apex: int) -> tuple[float, float]:
+    """Its sine and cosine, times the lengths of its arms. Each is wrong by at most 4 × 2⁻⁵³ of that product."""
+    ax, ay = points[a, 0] - points[apex, 0], points[a, 1] - points[apex, 1]
+    bx, by = points[b, 0] - points[apex, 0], points[b, 1] - points[apex, 1]
+    return ax * by - ay * bx, ax * bx + ay * by
 
 
 @kernel
 def _exact_turn(points: Floats, a: int, b: int, c: int, scratch: Floats) -> float:
-    _take_differences(points, a, c, scratch, 0)
-    _take_differences(points, b, c, scratch, 2)
-    _cross(scratch, 0, 2)
-    return _leading(scratch[_CROSS])
+    _exact_sine(points, a, b, c, scratch, _SINE)
+    return _leading(scratch[_SINE])
 
 
 @kernel
 def _exact_circle(points: Floats, a: int, b: int, c: int, d: int, scratch: Floats) -> float:
-    _take_differences(points, a, d, scratch, 0)
-    _take_differences(points, b, d, scratch, 2)
-    _take_differences(points, c, d, scratch, 4)
-    scratch[_TOTAL, 0] = 0
-    for row in range(0, 6, 2):
-        _cross(scratch, (row + 2) % 6, (row + 4) % 6)
-        scratch[_LIFT, 0] = 0
-        _add_product(scratch[_LIFT], scratch[row], scratch[row], 1.0)
-        _add_product(scratch[_LIFT], scratch[row + 1], scratch[row + 1], 1.0)
-        _add_product(scratch[_TOTAL], scratch[_LIFT], scratch[_CROSS], 1.0)
+    for apex, sine, cosine in ((c, _SINE, _COSINE), (d, _OTHER_SINE, _OTHER_COSINE)):
+        _exact_sine(points, a, b, apex, scratch, sine)
+        _two_products(scratch[cosine], scratch[0], scratch[2], 1.0, scratch[1], scratch[3])
+    _two_products(scratch[_TOTAL], scratch[_OTHER_SINE], scratch[_COSINE], -1.0, scratch[_OTHER_COSINE], scratch[_SINE])
     return _leading(scratch[_TOTAL])
+
+
+@kernel
+def _exact_sine(points: Floats, a: int, b: int, apex: int, scratch: Floats, row: int) -> None:
+    """Leaves the arms in the first four rows."""
+    _take_differences(points, a, apex, scratch, 0)
+    _take_differences(points, b, apex, scratch, 2)
+    _two_products(scratch[row], scratch[0], scratch[3], -1.0, scratch[1], scratch[2])
 
 
 @inlined
@@ -89,10 +98,11 @@ def _take_differences(points: Floats, point: int, origin: int, scratch: Floats, 
 
 
 @inlined
-def _cross(scratch: Floats, one: int, other: int) -> None:
-    scratch[_CROSS, 0] = 0
-    _add_product(scratch[_CROSS], scratch[one], scratch[other + 1], 1.0)
-    _add_product(scratch[_CROSS], scratch[one + 1], scratch[other], -1.0)
+def _two_products(total: Floats, a: Floats, b: Floats, sign: float, c: Floats, d: Floats) -> None:
+    """a b ± c d"""
+    total[0] = 0
+    _add_product(total, a, b, 1.0)
+    _add_product(total, c, d, sign)
 
 
 @inlined

@@ -48,10 +48,13 @@ def signs(plane):
     return turns_left(plane, 0, 1, 2), in_circle(plane, 0, 1, 2, 3)
 
 
-def test_predicates_are_exact_where_floating_point_is_not():
+@pytest.mark.parametrize("gap", [None, 1e-4, 1e-9], ids=["spread", "two pairs", "two close pairs"])
+def test_predicates_are_exact_where_floating_point_is_not(gap):
     random, seen = np.random.default_rng(0), set()
     for trial in range(400):
         along = np.sort(random.uniform(0, 6, 4))
+        if gap:
+            along[2:] = along[:2] + gap * random.normal(size=2)
         shape = [np.cos(along), np.sin(along)] if trial % 2 else [along, along / 3]
         points = np.column_stack(shape) + random.normal(size=2) / 10
         a, b, c, d = (np.array([Fraction(value) for value in point]) for point in points)
