@@ -10,6 +10,7 @@ from algorithms.arrays import Flags, Ints
 from algorithms.compute import progress
 from algorithms.compute.arithmetic import SLACK
 from algorithms.compute.kernel import kernel
+from algorithms.compute.threads import map_chunks
 from algorithms.density.cores import core_keys
 from algorithms.geometry.centers import cluster_sizes
 from algorithms.geometry.metrics import key_of, lengths
@@ -23,6 +24,7 @@ from algorithms.specs.density import DbscanParams
 from algorithms.specs.result import NOISE
 
 _CORE_SHARE = 0.9
+_CHUNK = 1 << 16
 
 
 def build(problem: Problem, params: DbscanParams) -> Clustering:
@@ -54,8 +56,11 @@ def _join_cores(tree: Tree, listed: Neighbors, is_core: Flags, reach: float) -> 
     parents, count = singletons(len(is_core)), len(is_core)
     looking, asking, resting = is_core.copy(), is_core.copy(), np.zeros_like(is_core)
     only_cores = weigh_tree(tree, REACH, np.where(is_core, 0, np.inf))
+    crossing = np.zeros_like(is_core)
+    # Within chunks first: their sets share no member, so threads can unite them at once.
+    map_chunks(_unite_listed, count, _CHUNK, listed, is_core, reach, parents, asking, crossing)
+    _unite_listed(0, count, listed, is_core, reach, parents, crossing, crossing)
     while True:
-        _unite_listed(listed, is_core, reach, parents, asking)
         looking &= asking | resting
         groups = parents.copy()
         number_sets(groups)
@@ -68,20 +73,33 @@ def _join_cores(tree: Tree, listed: Neighbors, is_core: Flags, reach: float) -> 
         tags = np.where(is_core, groups, giant).astype(np.int32)
         first, last = np.where(asking, groups, 0), np.where(asking, groups, count)  # the rest ignore every group
         listed = nearest_allowed(tree, 1, tags, first, last, reach=reach, weighting=only_cores)
+        _unite_listed(0, count, listed, is_core, reach, parents, asking, crossing)
 
 
 @kernel
-def _unite_listed(listed: Neighbors, is_core: Flags, reach: float, parents: Ints, looking: Flags) -> None:
-    """A core keeps looking only if its list was full."""
+def _unite_listed(
+    start: int,
+    stop: int,
+    listed: Neighbors,
+    is_core: Flags,
+    reach: float,
+    parents: Ints,
+    looking: Flags,
+    crossing: Flags,
+) -> None:
+    """Marks the cores with a neighbour outside the range as crossing. A core keeps looking only if its list was
+    full."""
     width = listed.positions.shape[1]
-    for site in range(len(parents)):
+    for site in range(start, stop):
         if looking[site]:
             for place in range(width):
                 other = listed.positions[site, place]
                 if other == NOBODY or listed.keys[site, place] > reach:
                     looking[site] = False
                     break
-                if is_core[other] and parents[site] != parents[other]:
+                if not start <= other < stop:
+                    crossing[site] = True
+                elif is_core[other] and parents[site] != parents[other]:
                     unite(parents, site, other)
             looking[site] &= width > 0
 

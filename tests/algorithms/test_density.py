@@ -29,6 +29,16 @@ def test_dbscan_has_the_cores_and_noise_of_scikit_learn(family, min_samples, sea
                 assert labels[row] in labels[cores[distances[row, cores] == distances[row, cores].min()]]
 
 
+def test_dbscan_joins_thin_clusters_across_many_rows():
+    points = np.random.default_rng(0).random((200_000, 2))
+    theirs = DBSCAN(0.0027, min_samples=3).fit(points)  # where clusters are just about to merge into one
+    labels, cores = (
+        run("dbscan", points, {"eps": 0.0027, "min_samples": 3}, threads=2).arrays["labels"],
+        theirs.core_sample_indices_,
+    )
+    assert canonical(labels[cores]) == canonical(theirs.labels_[cores])
+
+
 def test_dbscan_on_known_inputs():
     outcome = run("dbscan", IRIS, {"eps": 0.5})
     assert (sizes_of(outcome), outcome.summary.n_noise) == ([84, 49], 17)
