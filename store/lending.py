@@ -19,14 +19,14 @@ class BatchResults:
 
     def add(self, job_id: str, summary: dict[str, Any], files: Mapping[str, bundles.Pieces]) -> None:
         large = [] if self._is_alone else [name for name in files if sum(map(len, files[name])) >= _LEAST_BYTES]
-        contents = [(name, _digest(files[name])) for name in large]
-        borrowed = {content[0]: self._lenders[content] for content in contents if content in self._lenders}
+        contents = {name: (name, _digest(files[name])) for name in large}
+        borrowed = {name: self._lenders[content] for name, content in contents.items() if content in self._lenders}
         try:
             bundle_id = transitions.succeed(self._database, self._lease, job_id, summary, files, borrowed)
         except bundles.Gone:  # a lender's job has been deleted
             self._lenders.clear()
             bundle_id = transitions.succeed(self._database, self._lease, job_id, summary, files)
-        self._lenders = dict.fromkeys(contents, bundle_id) | self._lenders
+        self._lenders = dict.fromkeys(contents.values(), bundle_id) | self._lenders
 
 
 def _digest(pieces: bundles.Pieces) -> bytes:

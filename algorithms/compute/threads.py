@@ -62,5 +62,6 @@ def map_chunks(
 
 
 def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
-    """The answers of independent tasks, each of which leaves threads idle."""
+    """The answers of independent tasks, each of which mostly leaves threads idle. Their own chunks still get every
+    thread, so for moments more than the set number may run."""
     return map_chunks(lambda index, _: tasks[index](), len(tasks), 1, quietly=True)

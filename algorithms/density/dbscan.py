@@ -57,9 +57,9 @@ def _join_cores(tree: Tree, listed: Neighbors, is_core: Flags, reach: float) -> 
     looking, asking, resting = is_core.copy(), is_core.copy(), np.zeros_like(is_core)
     only_cores = weigh_tree(tree, REACH, np.where(is_core, 0, np.inf))
     crossing = np.zeros_like(is_core)
-    # Within chunks first: their sets share no member, so threads can unite them at once.
+    # Chunks' sets share no member, so threads unite them at once. Then only the cores that cross look again.
     map_chunks(_unite_listed, count, _CHUNK, listed, is_core, reach, parents, asking, crossing)
-    _unite_listed(0, count, listed, is_core, reach, parents, crossing, crossing)
+    _unite_listed(0, count, listed, is_core, reach, parents, crossing.copy(), crossing)
     while True:
         looking &= asking | resting
         groups = parents.copy()

@@ -50,9 +50,9 @@ def density_validity(space: Space, labels: Ints, judged: np.ndarray, dimensions:
 
     map_chunks(_sparseness, len(sizes), together, clusters, dimensions, sparseness, scratch=scratch)
     map_chunks(_separation, len(sizes), together, clusters, separation, scratch=lambda: np.empty(count + PACKET))
-    larger = np.maximum(sparseness, separation)
-    defined = (sizes > 1) & (larger > 0)
-    return float((sizes[defined] * (separation - sparseness)[defined] / larger[defined]).sum() / count)
+    scale = np.maximum(sparseness, separation)
+    defined = (sizes > 1) & (scale > 0)
+    return float((sizes[defined] * (separation - sparseness)[defined] / scale[defined]).sum() / count)
 
 
 @kernel
@@ -63,7 +63,7 @@ def _sparseness(first: int, last: int, clusters: _Clusters, dimensions: int, spa
         start, stop = bounds[cluster], bounds[cluster + 1]
         for point in range(start, stop):
             lengths_from(space, packets, point, start, stop, prim.distances)
-            prim.distances[stop : stop + PACKET] = 0
+            prim.distances[stop : stop + PACKET] = 0  # lanes past the cluster then count as copies
             cores[point] = prim.waiting_cores[point] = _core_distance(prim.distances, start, stop, dimensions)
         _grow_tree(clusters, start, stop, prim)
         longest = longest_inner = 0.0
@@ -93,7 +93,7 @@ def _core_distance(distances: Floats, start: int, stop: int, dimensions: int) ->
 
 @inlined
 def _raised(base: Vector, power: int) -> Vector:
-    """By repeated squaring, since the power may be in the hundreds."""
+    """By repeated squaring, since the power may be in the hundreds. For Minkowski's small ones, that is slower."""
     product = spread(1.0, PACKET)
     while power:
         product, base, power = product * base if power & 1 else product, base * base, power >> 1

@@ -14,7 +14,7 @@ from algorithms.compute.kernel import inlined, kernel
 
 _TURN_ERROR = 4 * 2.0**-53
 _CIRCLE_ERROR = 11 * 2.0**-53
-_UNDERFLOW = 1e-290
+_UNDERFLOW = 1e-290  # below this, relative error bounds fail
 _LONGEST = 2200  # doubles span fewer bits than this, and an expansion's parts share none
 # Rows of the scratch: 0 to 3 hold coordinate differences. A row's first cell is its number of parts.
 _SINE, _COSINE, _OTHER_SINE, _OTHER_COSINE, _TOTAL = range(4, 9)
@@ -46,8 +46,8 @@ def turns_left(plane: Plane, a: int, b: int, c: int) -> bool:
 def in_circle(plane: Plane, a: int, b: int, c: int, d: int) -> bool:
     """Whether d lies strictly inside the circle through a, b and c, which run anticlockwise.
 
-    It compares the angles at which c and d see ab. That equals the usual determinant, and
-    rounds far less when c and d are close to the ends of a long ab, as they are between two strands of a curve.
+    It compares the angles at which c and d see ab. That equals the usual determinant, and rounds far less when c and d
+    are close to the ends of a long ab, as they are between two strands of a curve.
     """
     c_sine, c_cosine = _angle(plane.points, a, b, c)
     d_sine, d_cosine = _angle(plane.points, a, b, d)

@@ -58,7 +58,7 @@ def build_tree(space: Space, least_leaf: int = PACKET, rows: Ints | None = None)
     for level in range(top + 1):
         with progress.step(level / depth, (level + 1) / depth if level < top else 1):
             map_chunks(_split_subtrees, 1 << level, 1, tree, level, 1 if level < top else depth - top, values)
-    tree = tree._replace(points=whole.points)
+    tree = tree._replace(points=whole.points)  # lets go of the subset before its ordered copy is made
     del space, values
     tree = tree._replace(points=rows_of(whole.points, order if rows is None else looked_up(rows, order)))
     map_chunks(_bound_leaves, 1 << depth, 1 << 12, tree)
