@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.15-slim
 
 ENV KUME_CACHE_DIR=/var/cache/kume KUME_DATA_DIR=/var/lib/kume PYTHONUNBUFFERED=1
 RUN useradd --create-home --uid 1000 kume \

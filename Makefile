@@ -19,6 +19,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("kume needs Python 3.15 or later, and $(PYTHON) is " + sys.version.split()[0] + ". Name another, as in: make run PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

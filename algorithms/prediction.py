@@ -72,6 +72,7 @@ def _labels(model: Model, space: Space, known: Floats | None) -> Ints:
         candidates = np.setdiff1d(candidates, arrays["bounded_support_vectors"])
     if not len(candidates):
         return np.full(len(points), NOISE, np.int32)
+    nearest: np.ndarray
     if known is None:
         nearest, distances = points[:, candidates].argmin(axis=1), points[:, candidates].min(axis=1)
     else:

@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-Answer = TypeVar("Answer")
+from typing import NamedTuple
 
 
 @dataclass
@@ -54,13 +52,15 @@ def against(name: str, value: float, unit: str, *, at_most: float | None = None,
     return Line([name, f"{shown} {unit}", ""])
 
 
-def timed(run: Callable[[], Answer]) -> tuple[float, Answer]:
+def timed[Answer](run: Callable[[], Answer]) -> tuple[float, Answer]:
     started = time.perf_counter()
     answer = run()
     return time.perf_counter() - started, answer
 
 
-def best_of(run: Callable[[], tuple[float, Answer]], most: int = 3, patience: float = 3) -> tuple[float, Answer]:
+def best_of[Answer](
+    run: Callable[[], tuple[float, Answer]], most: int = 3, patience: float = 3
+) -> tuple[float, Answer]:
     """The least time of a few runs; of fewer, if they are slow."""
     times: list[float] = []
     while not times or (len(times) < most and sum(times) < patience):

@@ -23,7 +23,7 @@ class Context:
         self.waiters = Waiters(database)
         self.readers = asyncio.Semaphore(_FILES_AT_ONCE)
 
-    def of_owner(self, owner: str) -> "Context":
+    def of_owner(self, owner: str) -> Context:
         view = copy.copy(self)
         view.database = self.database.of_owner(owner)
         return view

@@ -2,12 +2,12 @@
 
 import hashlib
 import io
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import pydantic_core
-import zstandard
 
 from algorithms.specs.errors import InvalidInput
 from algorithms.specs.recipe import Kind
@@ -51,7 +51,7 @@ def store_dataset(database: Database, dataset: NewDataset, key: idempotency.Key 
 
 def _original(file: BinaryIO) -> _Original:
     digest, compressed = hashlib.sha256(), io.BytesIO()
-    with zstandard.ZstdCompressor(level=1).stream_writer(compressed, closefd=False) as compressor:
+    with zstd.open(compressed, "wb", level=1) as compressor:
         while block := file.read(1 << 20):
             digest.update(block)
             compressor.write(block)

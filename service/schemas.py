@@ -1,7 +1,7 @@
 """The bodies of requests and answers, beyond the recipe and the result."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -11,7 +11,6 @@ from algorithms.specs.result import Documented, Result
 from algorithms.specs.table import ColumnInfo
 from store.models import Status
 
-Item = TypeVar("Item")
 NAME_LENGTH = 500
 
 
@@ -109,7 +108,7 @@ class AlgorithmInfo(Documented):
     """The JSON Schema of `params`."""
 
 
-class Page(Documented, Generic[Item]):
+class Page[Item](Documented):
     items: list[Item]
     next_cursor: str | None
 

@@ -69,7 +69,7 @@ class Database:
             event.listen(self.engine, "before_cursor_execute", _ask_for_binary, named=True)
         self._one_writer = threading.Lock()
 
-    def of_owner(self, owner: str) -> "Database":
+    def of_owner(self, owner: str) -> Database:
         view = copy.copy(self)
         view.owner = owner
         return view

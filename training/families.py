@@ -37,8 +37,8 @@ def _blobs(random: Generator, features: int, count: int, stretch: float, gap: fl
     maps: list[Floats] = []
     centers: list[Floats] = []
     tails, looseness = (
-        random.choice(["normal", "normal", "normal", "heavy", "skewed", "flat"]),
-        random.choice([0.05, 0.2, 0.6]),
+        _one_of(random, "normal", "normal", "normal", "heavy", "skewed", "flat"),
+        _one_of(random, 0.05, 0.2, 0.6),
     )
     for _ in range(count):
         shape = np.exp(random.normal(0, stretch, (features, 1))) * _rotation(random, features)
@@ -64,17 +64,21 @@ def _blobs(random: Generator, features: int, count: int, stretch: float, gap: fl
     )
 
 
+def _one_of[Choice](random: Generator, *choices: Choice) -> Choice:
+    return choices[random.choice(len(choices))]
+
+
 def few_blobs(random: Generator) -> Labelled:
-    count, stretch = round(between(random, 1.6, 11)), random.choice([0, 0.25, 0.6])
-    return _blobs(random, random.choice([1, 2, 2, 2, 2, 3, 3]), count, stretch, between(random, 1.4, 3.5))
+    count, stretch = round(between(random, 1.6, 11)), _one_of(random, 0, 0.25, 0.6)
+    return _blobs(random, _one_of(random, 1, 2, 2, 2, 2, 3, 3), count, stretch, between(random, 1.4, 3.5))
 
 
 def many_blobs(random: Generator) -> Labelled:
     return _blobs(
         random,
-        random.choice([2, 2, 2, 3]),
+        _one_of(random, 2, 2, 2, 3),
         round(between(random, 10, 60)),
-        random.choice([0, 0.15]),
+        _one_of(random, 0, 0.15),
         between(random, 1.7, 3),
     )
 
@@ -83,7 +87,7 @@ def tables(random: Generator) -> Labelled:
     """Many correlated columns, often in different units, and some that say nothing."""
     features = round(between(random, 4, 36))
     points, classes = _blobs(
-        random, features, round(between(random, 1.6, 9)), random.choice([0.1, 0.4, 0.7]), between(random, 1.3, 3.5)
+        random, features, round(between(random, 1.6, 9)), _one_of(random, 0.1, 0.4, 0.7), between(random, 1.3, 3.5)
     )
     points = points @ _rotation(random, features)
     if random.random() < 0.25:

@@ -90,7 +90,7 @@ class Slot:
                         transitions.renew(self._database, order.lease, *state)
                         renewed, reported = now, state
             failure = self._pipe.recv()
-        except (EOFError, OSError, psutil.Error):
+        except EOFError, OSError, psutil.Error:
             self._runner.join(1)
             code = self._runner.exitcode
             failure = None if self._stopping.is_set() else f"its process died (exit code {code}), perhaps out of memory"

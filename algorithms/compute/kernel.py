@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from filelock import FileLock
@@ -16,9 +16,6 @@ from numba.core import caching, event, registry, types
 
 from algorithms.compute.counting import CountingCompiler
 from algorithms.settings import ComputeSettings
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 
 _CACHE_FOLDER = ComputeSettings().cache_dir
 _IMPORTED = re.compile(r"^from (algorithms\.(?!specs)[\w.]+) import", re.MULTILINE)
@@ -77,13 +74,13 @@ def on_loading(listener: Callable[[bool], None]) -> None:
     event.register("numba:compiler_lock", _Activity(listener))
 
 
-def _compile(function: Function, **options: Any) -> Any:
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # Without numba's runtime a kernel cannot allocate, and pays nothing for reference counts.
     options |= {"pipeline_class": CountingCompiler, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     return numba.njit(_nrt=False, **options)(function)
 
 
-def _callee(function: Function, plain: Callable[[Any], Any], **options: Any) -> Any:
+def _callee(function: Callable[..., Any], plain: Callable[[Any], Any], **options: Any) -> Any:
     """A function for kernels to call. Unless its arguments' types are made `plain`, numba compiles a copy of it for
     each constant that a caller passes."""
     dispatcher = _compile(function, no_cpython_wrapper=True, **options)
@@ -105,7 +102,7 @@ class _Kernel(registry.CPUDispatcher):
         return self.callee._numba_type_
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a function on first use, and keeps the code on disk."""
     dispatcher = _compile(function)
     dispatcher.__class__, dispatcher.callee = _Kernel, _callee(function, _widened)
@@ -113,6 +110,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A small function for kernels alone, pasted into each that calls it."""
     return cast(Function, _callee(function, types.unliteral, forceinline=True))

@@ -7,7 +7,6 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import psutil
 
@@ -16,9 +15,6 @@ from algorithms.compute.counting import flops_so_far
 from algorithms.compute.kernel import on_loading
 from algorithms.compute.threads import thread_count
 from algorithms.specs.result import Cost
-
-Answer = TypeVar("Answer")
-Later = TypeVar("Later")
 
 # Loading code leaves traces that no clock is stopped for, such as cold caches. They would show in a run this short.
 _BRIEF_SECONDS = 0.25
@@ -29,12 +25,12 @@ _estimates: list[int] = []
 
 
 @dataclass
-class Measured(Generic[Answer]):
+class Measured[Answer]:
     answer: Answer
     cost: Cost
     held_bytes: int  # still allocated at the end
 
-    def then(self, later: "Measured[Later]") -> "Measured[Later]":
+    def then[Later](self, later: Measured[Later]) -> Measured[Later]:
         """As if the later run had followed this one while its answer was held."""
         first, second = self.cost, later.cost
         cost = Cost(
@@ -79,7 +75,7 @@ def add_estimated_flops(flops: int) -> None:
     _estimates.append(flops)
 
 
-def measure(run: Callable[[], Answer]) -> Measured[Answer]:
+def measure[Answer](run: Callable[[], Answer]) -> Measured[Answer]:
     """Runs a repeatable computation; and again if it was brief, and had to compile or load a kernel."""
     skipped = _wall.skipped
     measured = _run_once(run)
@@ -89,7 +85,7 @@ def measure(run: Callable[[], Answer]) -> Measured[Answer]:
     return _run_once(run)
 
 
-def _run_once(run: Callable[[], Answer]) -> Measured[Answer]:
+def _run_once[Answer](run: Callable[[], Answer]) -> Measured[Answer]:
     _estimates.clear()
     flops = flops_so_far()
     with _resident_sizes() as resident, _no_collections(), arrays_traced():

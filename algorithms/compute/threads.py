@@ -6,11 +6,9 @@ Chunk bounds never depend on the number of threads, so neither do results or flo
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from algorithms.compute import progress
-
-Answer = TypeVar("Answer")
 
 _MOST_THREADS = 256
 _BRIEF_SECONDS = 0.2  # a pass this short may be a small part of its step, and must not claim all of it
@@ -27,7 +25,7 @@ def thread_count() -> int:
     return _threads
 
 
-def map_chunks(
+def map_chunks[Answer](
     work: Callable[..., Answer],
     total: int,
     size: int,

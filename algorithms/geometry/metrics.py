@@ -40,7 +40,7 @@ class Space(NamedTuple):
     points: Floats
     metric: Metric = Metric()
 
-    def subset(self, rows: np.ndarray) -> "Space":
+    def subset(self, rows: np.ndarray) -> Space:
         if self.metric.kind != MATRIX:
             return Space(rows_of(self.points, rows), self.metric)
         is_whole = np.array_equal(rows, np.arange(len(self.points)))

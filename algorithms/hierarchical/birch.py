@@ -88,7 +88,7 @@ def _subclusters(points: Floats, threshold: float, branching: int) -> Floats:
     for some in _slices(points):
         row = 0
         while (row := _insert_rows(row, len(some), some, tree, limit, branching, *scratch)) < len(some):
-            tree = _Tree._make([*map(_doubled, tree[:-1], (np.inf, 0, 0, _LEAF, 0)), tree.state])
+            tree = _Tree._make([*map(_doubled, tree[:-1], (np.inf, 0, 0, _LEAF, 0), strict=True), tree.state])
     in_leaves = (tree.children == _LEAF) & (np.arange(entries[1]) < tree.widths[:, None])
     return np.ascontiguousarray(tree.means.transpose(0, 1, 3, 2).reshape(*in_leaves.shape, features)[in_leaves])
 

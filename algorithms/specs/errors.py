@@ -14,7 +14,7 @@ class InvalidInput(Exception):
         self.errors = [{"field": field, "message": message}] if field else []
 
     @classmethod
-    def from_errors(cls, errors: Iterable[Any], within: str = "") -> "InvalidInput":
+    def from_errors(cls, errors: Iterable[Any], within: str = "") -> InvalidInput:
         """From pydantic's list of errors. The offending values are left out: they can be a whole table."""
         found = [
             {

@@ -18,7 +18,7 @@ class Column(NamedTuple):
     levels: list[str] | None = None
     marks: Sequence[str] = ("",)
 
-    def as_categories(self) -> "Column":
+    def as_categories(self) -> Column:
         if self.levels is not None:
             return self
         levels, codes = np.unique(self.values, return_inverse=True)

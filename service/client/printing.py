@@ -55,7 +55,7 @@ def _flops(cost: dict[str, Any]) -> str:
 def _print_table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     lines = [[_safe(str(cell)) for cell in row] for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    print("", *("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines), "", sep="\n")
+    print("", *("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines), "", sep="\n")
 
 
 def _safe(text: str) -> str:

@@ -48,7 +48,7 @@ class ReadOptions(BaseModel):
     def _known_encoding(cls, name: str) -> str:
         try:
             "".encode(name), codecs.getincrementaldecoder(name)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError("is not a known text encoding; try utf-8, utf-16, cp1252 or cp1254") from None
         return name
 

@@ -70,7 +70,7 @@ def connect_inside(points: Floats, f: KernelSum, level: float) -> tuple[Ints, bo
         map_chunks(_test_edges, len(ends), 128, points, ends, inside, scratch=probe)
     groups = components(count, ends, inside)
 
-    sizes = cluster_sizes(groups, groups.max() + 1)
+    sizes = cluster_sizes(groups, int(groups.max()) + 1)
     roots = 2 * (np.cumsum(sizes) - sizes)
     boxes = _Boxes(np.empty((2 * count, features)), np.empty((2 * count, features)), np.zeros(2 * count, np.int32))
     boxes.sizes[roots] = sizes
