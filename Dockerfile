@@ -9,7 +9,7 @@ RUN pip install --no-cache-dir --constraint /tmp/kume/constraints.txt /tmp/kume 
 
 USER kume
 WORKDIR /home/kume
-RUN python -m algorithms.precompile
+RUN kume precompile
 
 EXPOSE 8000
 CMD ["kume", "serve", "--host", "0.0.0.0"]

@@ -5,18 +5,18 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from algorithms.compute import progress
-from algorithms.compute.meter import Measured, measure
-from algorithms.geometry.distinct import require_distinct
-from algorithms.preparation.matrices import require_euclidean
-from algorithms.preparation.prepare import Prepared, prepare
-from algorithms.problem import Problem
-from algorithms.report import Outcome, report
-from algorithms.selection.evidence import Survey
-from algorithms.selection.judge import plausibility
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Table
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.meter import Measured, measure
+from kume.algorithms.evaluation.plausibility.evidence import Survey
+from kume.algorithms.evaluation.plausibility.judge import plausibility
+from kume.algorithms.neighbors.distinct import require_distinct
+from kume.algorithms.preparation.matrices import require_euclidean
+from kume.algorithms.preparation.prepare import Prepared, prepare
+from kume.algorithms.report import Outcome, report
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Table
 
 
 def start(table: Table, recipe: Recipe) -> Callable[[Recipe], Outcome]:
@@ -26,8 +26,8 @@ def start(table: Table, recipe: Recipe) -> Callable[[Recipe], Outcome]:
     return stage(table, recipe).finish
 
 
-def problem_of(prepared: Prepared, recipe: Recipe) -> Problem:
-    return Problem(prepared.space, prepared.rows, recipe.seed, prepared.fitted.apply)
+def points_of(prepared: Prepared, recipe: Recipe) -> Points:
+    return Points(prepared.space, prepared.rows, recipe.seed, prepared.fitted.apply)
 
 
 class Build:
@@ -38,14 +38,14 @@ class Build:
         self._algorithm = CATALOG[recipe.algorithm]
         self._module = import_module(self._algorithm.module)
         self._prepared = prepared = prepare(table, recipe)
-        problem = problem_of(prepared, recipe)
+        data = points_of(prepared, recipe)
         params = self._algorithm.params.model_validate(recipe.params)
         if recipe.kind != "table" and (self._algorithm.needs_euclidean_matrix or params.euclidean_only()):
             require_euclidean(prepared.space.points, params.euclidean_only() or recipe.algorithm)
         if "k" not in self._algorithm.cut_params:
             self._check_k(recipe)
         self._survey = cache(lambda: Survey(prepared.space, recipe.seed))
-        self._built: Measured[Any] = measure(lambda: self._module.build(problem, params))
+        self._built: Measured[Any] = measure(lambda: self._module.build(data, params))
 
     def finish(self, recipe: Recipe) -> Outcome:
         measured = self._built

@@ -1,14 +1,14 @@
-"""Compiles every algorithm into the disk cache, so that no job has to: `python -m algorithms.precompile`."""
+"""Compiles every algorithm into the disk cache, so that no job has to: `kume precompile`."""
 
 from typing import Any, get_args
 
 import numpy as np
 
-from algorithms.pipeline import start
-from algorithms.specs.algorithm import Algorithm
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Column
+from kume.algorithms.pipeline import start
+from kume.algorithms.specs.algorithm import Algorithm
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Column
 
 
 def _variants(entry: Algorithm) -> list[dict[str, Any]]:
@@ -38,7 +38,3 @@ def precompile() -> None:
     for name in ("kmeans", "mst"):  # large inputs are sampled, and wide ones screened
         _run(CATALOG[name], _variants(CATALOG[name])[0], 25_000, 8)
     _run(CATALOG["birch"], {"threshold": 1}, 2000, 3)  # many subclusters
-
-
-if __name__ == "__main__":
-    precompile()

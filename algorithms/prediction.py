@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.arithmetic import SLACK
-from algorithms.compute.meter import measure
-from algorithms.geometry.many_centers import nearest_of_many
-from algorithms.geometry.metrics import MATRIX, Metric, Space, lengths
-from algorithms.geometry.nearest_center import make_tiles, nearest_centers
-from algorithms.geometry.neighbors import nearest_allowed
-from algorithms.geometry.splits import leaves_of
-from algorithms.geometry.tree import build_tree
-from algorithms.graph.svc import outside_contours
-from algorithms.partitional.gaussian_mixture import likeliest_components
-from algorithms.preparation.fitted import Fitted
-from algorithms.preparation.prepare import prepare_again
-from algorithms.problem import Clustering
-from algorithms.report import Outcome, report
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.result import NOISE, Summary
-from algorithms.specs.table import Table
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering
+from kume.algorithms.compute.arithmetic import SLACK
+from kume.algorithms.compute.meter import measure
+from kume.algorithms.geometry.splits import leaves_of
+from kume.algorithms.graph.svc import outside_contours
+from kume.algorithms.neighbors.many_centers import nearest_of_many
+from kume.algorithms.neighbors.metrics import MATRIX, Metric, Space, lengths
+from kume.algorithms.neighbors.nearest import nearest_allowed
+from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
+from kume.algorithms.neighbors.tree import build_tree
+from kume.algorithms.partitional.gaussian_mixture import likeliest_components
+from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.preparation.prepare import prepare_again
+from kume.algorithms.report import Outcome, report
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.result import NOISE, Summary
+from kume.algorithms.specs.table import Table
 
 NOT_NEEDED = ("cophenetic", "edges", "kept", "lengths", "linkage", "memberships", "values")
 

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
-from algorithms.compute.gather import looked_up
-from algorithms.compute.threads import side_by_side
-from algorithms.evaluation.advice import advice
-from algorithms.evaluation.cophenetic import cophenetic_figures
-from algorithms.evaluation.descriptions import describe
-from algorithms.evaluation.labels import Numbering, by_first_appearance
-from algorithms.evaluation.scores import Truth, add_truth_scores, internal_scores
-from algorithms.preparation.fitted import Fitted
-from algorithms.preparation.prepare import Prepared
-from algorithms.problem import Clustering
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.result import COPHENETIC_ROWS, DROPPED, NOISE, Cost, Scores, Summary
-from algorithms.specs.table import Table
+from kume.algorithms.clustering import Clustering
+from kume.algorithms.compute.gather import looked_up
+from kume.algorithms.compute.threads import side_by_side
+from kume.algorithms.evaluation.advice import advice
+from kume.algorithms.evaluation.cophenetic import cophenetic_figures
+from kume.algorithms.evaluation.descriptions import describe
+from kume.algorithms.evaluation.labels import Numbering, by_first_appearance
+from kume.algorithms.evaluation.scores import Truth, add_truth_scores, internal_scores
+from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.preparation.prepare import Prepared
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.result import COPHENETIC_ROWS, DROPPED, NOISE, Cost, Scores, Summary
+from kume.algorithms.specs.table import Table
 
 _SIDE_BY_SIDE_ROWS = 50_000  # with fewer, describing and scoring would only contend for the interpreter
 

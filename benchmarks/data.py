@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from algorithms.arrays import Floats
+from kume.algorithms.arrays import Floats
 
 
 def blobs(rows: int, features: int, count: int = 20, seed: int = 0) -> Floats:

@@ -3,10 +3,10 @@
 import statistics
 from collections.abc import Iterator
 
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.errors import InvalidInput
 from benchmarks.report import Line, Options, Section
 from benchmarks.suite import labelled_sets
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support.jobs import run
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import psutil
 
-from algorithms.specs.catalog import CATALOG
 from benchmarks.data import blobs
 from benchmarks.report import Line, Options, Section, against, timed
+from kume.algorithms.specs.catalog import CATALOG
 from tests.support.data import npy_bytes
 from tests.support.service import service_on
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from algorithms.arrays import Floats
-from algorithms.specs.result import Cost
 from benchmarks import data
 from benchmarks.report import Line, Options, Section, best_of
+from kume.algorithms.arrays import Floats
+from kume.algorithms.specs.result import Cost
 from tests.support.jobs import run
 
 _ALGORITHMS = ["nearest_neighbor", "mst", "relative_neighborhood", "gabriel", "delaunay", "mutual_neighborhood"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from algorithms.arrays import Floats
+from kume.algorithms.arrays import Floats
 
 
 class LabelledSet(NamedTuple):

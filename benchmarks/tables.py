@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from algorithms.compute.threads import use_threads
-from algorithms.pipeline import Build
-from algorithms.specs.recipe import Recipe
 from benchmarks.data import blobs
 from benchmarks.peers.partitional import from_first_rows
 from benchmarks.report import Line, Options, Section, against, best_of, timed
+from kume.algorithms.compute.threads import use_threads
+from kume.algorithms.pipeline import Build
+from kume.algorithms.specs.recipe import Recipe
 from tests.support.jobs import table_of
 from tests.support.service import STACKS, service_on
 

@@ -11,15 +11,15 @@ from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from service.context import Context
-from service.gate import Gate
-from service.openapi import complete_openapi
-from service.pages import routes as pages
-from service.pages.rendering import STATIC_FOLDER
-from service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
-from service.requests import refuse_unknown_query
-from service.routes import algorithms, comparisons, datasets, health, jobs, plots, results
-from workers.recovery import recover_until
+from kume.service.context import Context
+from kume.service.gate import Gate
+from kume.service.openapi import complete_openapi
+from kume.service.pages import routes as pages
+from kume.service.pages.rendering import STATIC_FOLDER
+from kume.service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
+from kume.service.requests import refuse_unknown_query
+from kume.service.routes import algorithms, comparisons, datasets, health, jobs, plots, results
+from kume.workers.recovery import recover_until
 
 
 def create_app(context: Context) -> FastAPI:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from service.waiting import Check, Waiters
-from store import jobs
-from store.database import Database
-from workers.broker import Broker
-from workers.settings import WorkerSettings
+from kume.service.waiting import Check, Waiters
+from kume.store import jobs
+from kume.store.database import Database
+from kume.workers.broker import Broker
+from kume.workers.settings import WorkerSettings
 
 _FILES_AT_ONCE = 3  # reading one takes a few times its size in memory
 

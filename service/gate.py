@@ -14,14 +14,15 @@ from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service import limits
-from service.context import Context
-from service.problems import problem_response
-from service.settings import service_settings
-from store import keys
-from store.database import UNAVAILABLE
-from store.models import NO_KEY
-from store.problem import Problem
+from kume.algorithms.specs.errors import TooLarge
+from kume.service.context import Context
+from kume.service.problems import problem_response
+from kume.service.settings import service_settings
+from kume.store import keys
+from kume.store.database import UNAVAILABLE
+from kume.store.models import NO_KEY
+from kume.store.problem import Problem
+from kume.tables import limits
 
 _OPEN_PATHS = ("/health", "/health/live", "/health/ready")
 
@@ -61,7 +62,7 @@ class Gate:
             if scope["path"] not in _OPEN_PATHS:
                 request.state.context = self._context.of_owner(await asyncio.to_thread(self._admit, request))
             _check_size(request, int(request.headers.get("content-length", 0)))
-        except (Problem, *UNAVAILABLE) as error:
+        except (Problem, TooLarge, *UNAVAILABLE) as error:
             await problem_response(request, error)(scope, receive, marking)
         else:
             await self._app(scope, counting, marking)
@@ -127,6 +128,6 @@ def _presented_key(request: Request) -> str | None:
 
 
 def _check_size(request: Request, size: int) -> None:
-    limits.check("max_body_size", size, "the request has too many bytes")
+    limits.check("max_body_size", size, "the request has too many bytes", settings=service_settings())
     if request.scope["path"] != "/datasets":
         limits.check_json_size(size)

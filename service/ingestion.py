@@ -9,16 +9,16 @@ from typing import Any, BinaryIO, NamedTuple
 
 import pydantic_core
 
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import Kind
-from service.tables.formats import read_file
-from service.tables.profile import describe_columns
-from service.tables.reading import Reading, ReadOptions
-from service.tables.records import read_records
-from service.views import View, dataset_view
-from store import bundles, datasets, idempotency
-from store.database import Database
-from store.models import new_id
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import Kind
+from kume.service.views import View, dataset_view
+from kume.store import bundles, datasets, idempotency
+from kume.store.database import Database
+from kume.store.models import new_id
+from kume.tables.formats import read_file
+from kume.tables.profile import describe_columns
+from kume.tables.reading import Reading, ReadOptions
+from kume.tables.records import read_records
 
 
 class NewDataset(NamedTuple):

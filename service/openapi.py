@@ -6,9 +6,9 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from algorithms.specs.catalog import CATALOG
-from service.comparisons.schemas import ComparisonRequest
-from service.schemas import JobRequest, PredictRequest, ProblemBody
+from kume.algorithms.specs.catalog import CATALOG
+from kume.service.comparisons.schemas import ComparisonRequest
+from kume.service.schemas import JobRequest, PredictRequest, ProblemBody
 
 _REFERENCE = "#/components/schemas/{model}"
 _MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ComparisonRequest, ProblemBody]

@@ -9,13 +9,14 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from algorithms.specs.errors import InvalidInput
-from service.pages.rendering import is_page, page
-from service.responses import json_response
-from store.database import UNAVAILABLE
-from store.problem import Problem
+from kume.algorithms.specs.errors import InvalidInput, Malformed, TooLarge, Unsupported
+from kume.service.pages.rendering import is_page, page
+from kume.service.responses import json_response
+from kume.store.database import UNAVAILABLE
+from kume.store.problem import Problem
 
 _OUTAGES = (*UNAVAILABLE, OSError, duckdb.IOException, duckdb.OutOfMemoryException)
+_STATUSES: dict[type[InvalidInput], int] = {Malformed: 400, TooLarge: 413, Unsupported: 415}
 MEDIA_TYPE = "application/problem+json"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemBody"}}}
 PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -55,7 +56,7 @@ def as_problem(request: Request, error: Exception) -> Problem:
         case Problem():
             return error
         case InvalidInput():
-            return Problem(422, str(error), error.errors)
+            return Problem(_STATUSES.get(type(error), 422), str(error), error.errors)
         case HTTPException(status_code=404 | 405):
             return Problem(
                 error.status_code, f"there is no {request.method} {request.url.path}; /docs lists the routes"

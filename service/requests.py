@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import pydantic_core
 from fastapi import Header, Query, Request
 
-from algorithms.specs.errors import InvalidInput, listing
-from service.limits import check_json_depth
-from store.idempotency import Key
-from store.problem import Problem
+from kume.algorithms.specs.errors import InvalidInput, listing
+from kume.store.idempotency import Key
+from kume.store.problem import Problem
+from kume.tables.limits import check_json_depth
 
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to hold the answer until the work ends.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]

@@ -5,8 +5,8 @@ import orjson
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from algorithms.specs.table import Column
-from service.export import csv_blocks
+from kume.algorithms.specs.table import Column
+from kume.tables.export import csv_blocks
 
 
 def json_response(

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from algorithms.specs.errors import Strict
-from algorithms.specs.recipe import Kind, MetricName, Recipe
-from algorithms.specs.result import Documented, Result
-from algorithms.specs.table import ColumnInfo
-from store.models import Status
+from kume.algorithms.specs.errors import Strict
+from kume.algorithms.specs.recipe import Kind, MetricName, Recipe
+from kume.algorithms.specs.result import Documented, Result
+from kume.algorithms.specs.table import ColumnInfo
+from kume.store.models import Status
 
 NAME_LENGTH = 500
 

@@ -7,13 +7,13 @@ from types import FrameType
 
 import uvicorn
 
-from service.app import create_app
-from service.context import Context
-from service.gate import is_loopback
-from service.settings import service_settings
-from service.startup import prepared_database
-from store import keys
-from workers.logs import configure_logging
+from kume.service.app import create_app
+from kume.service.context import Context
+from kume.service.gate import is_loopback
+from kume.service.settings import service_settings
+from kume.service.startup import prepared_database
+from kume.store import keys
+from kume.workers.logs import configure_logging
 
 log = logging.getLogger(__name__)
 

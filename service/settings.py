@@ -13,16 +13,6 @@ class ServiceSettings(BaseSettings):
     """Host names, separated by commas, that a service with no keys answers to besides this machine's own."""
     max_body_size: ByteSize = ByteSize(4 * 10**9)
     """The largest request."""
-    max_json_size: ByteSize = ByteSize(256 * 10**6)
-    """The largest JSON request or file."""
-    max_json_depth: PositiveInt = 32
-    """The deepest nesting in JSON."""
-    max_rows: PositiveInt = 50_000_000
-    """The most rows in a dataset."""
-    max_columns: PositiveInt = 20_000
-    """The most columns in a dataset."""
-    max_unpacked_size: ByteSize = ByteSize(8 * 10**9)
-    """The most that a table may take up once unpacked, at 8 bytes a cell, or 32 in a workbook."""
     max_comparison_runs: PositiveInt = 10_000
     """The most runs that one comparison may expand into."""
     max_queued_jobs: PositiveInt = 20_000

@@ -1,8 +1,8 @@
 """Makes the database ready for use."""
 
-from service.built_in import add_built_in_datasets
-from store.database import UNAVAILABLE, Database
-from store.schema import migrate
+from kume.service.built_in import add_built_in_datasets
+from kume.store.database import UNAVAILABLE, Database
+from kume.store.schema import migrate
 
 
 def prepared_database() -> Database:

@@ -6,19 +6,19 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import Kind, Recipe
-from algorithms.specs.table import ColumnInfo
-from algorithms.specs.validation import resolve, resolve_prediction
-from service.context import Context
-from service.ingestion import from_rows
-from service.schemas import JobRequest, NewRows, PredictRequest
-from service.settings import service_settings
-from service.views import View, job_view
-from store import bundles, datasets, idempotency, jobs, transitions
-from store.idempotency import Key
-from store.problem import Problem
-from workers.broker import JOBS_QUEUE
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import Kind, Recipe
+from kume.algorithms.specs.table import ColumnInfo
+from kume.algorithms.specs.validation import resolve, resolve_prediction
+from kume.service.context import Context
+from kume.service.ingestion import from_rows
+from kume.service.schemas import JobRequest, NewRows, PredictRequest
+from kume.service.settings import service_settings
+from kume.service.views import View, job_view
+from kume.store import bundles, datasets, idempotency, jobs, transitions
+from kume.store.idempotency import Key
+from kume.store.problem import Problem
+from kume.workers.broker import JOBS_QUEUE
 
 
 def submit_job(context: Context, request: JobRequest, key: Key | None) -> View:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from workers.processes import start_child
+from kume.workers.processes import start_child
 
 _CHECK_SECONDS = 0.5
 _GRACE_SECONDS = 10
@@ -19,11 +19,11 @@ def supervised_worker() -> Iterator[None]:
     stopped = threading.Event()
 
     def supervise() -> None:
-        worker = start_child("workers.worker:run_worker", signal.SIGTERM)
+        worker = start_child("kume.workers.worker:run_worker", signal.SIGTERM)
         while not stopped.wait(_CHECK_SECONDS):
             if not worker.is_alive():
                 log.warning("the worker died with exit code %s; starting another", worker.exitcode)
-                worker = start_child("workers.worker:run_worker", signal.SIGTERM)
+                worker = start_child("kume.workers.worker:run_worker", signal.SIGTERM)
         worker.terminate()
         worker.join(_GRACE_SECONDS)
         worker.kill()

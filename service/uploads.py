@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fastapi import Request
 from starlette.datastructures import UploadFile
 
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.errors import InvalidInput
 
 
 class Upload(NamedTuple):

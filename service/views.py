@@ -8,10 +8,10 @@ import numpy as np
 import orjson
 from sqlalchemy import Row
 
-from algorithms.specs.result import DROPPED
-from store import comparisons, jobs
-from store.database import Database
-from store.paging import Page
+from kume.algorithms.specs.result import DROPPED
+from kume.store import comparisons, jobs
+from kume.store.database import Database
+from kume.store.paging import Page
 
 View = dict[str, Any]
 

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 
-from store import jobs
-from store.changes import Listener
-from store.database import Database
+from kume.store import jobs
+from kume.store.changes import Listener
+from kume.store.database import Database
 
 _RECHECK_SECONDS = 0.5
 _COMPARISON_PAUSE_SECONDS = 0.02  # its runs commit all the time, and its query is heavier

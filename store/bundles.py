@@ -9,9 +9,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
 
-from store.database import UNAVAILABLE, Database, Now
-from store.models import bundles, chunks, new_id
-from store.problem import Problem
+from kume.store.database import UNAVAILABLE, Database, Now
+from kume.store.models import bundles, chunks, new_id
+from kume.store.problem import Problem
 
 CHUNK_BYTES = 1 << 20
 _TRANSACTION_BYTES = 4 * CHUNK_BYTES

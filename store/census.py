@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Row, delete, func, insert, select
 
-from store.database import Database, Now
-from store.models import jobs, workers
+from kume.store.database import Database, Now
+from kume.store.models import jobs, workers
 
 _LIVE = select(func.count()).select_from(workers).where(workers.c.alive_until > Now())
 

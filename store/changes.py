@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from sqlalchemy import Connection
 
-from store.database import Database
+from kume.store.database import Database
 
 _CHANNEL = "kume_jobs"
 _POLL_SECONDS = 0.001

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, case, delete, exists, func, insert, select, update
 
-from store import bundles, idempotency, transitions
-from store import jobs as job_rows
-from store.database import Database, Now, may_see, owner_of
-from store.models import UNFINISHED, comparisons, datasets, jobs, new_id, results, runs
-from store.paging import Page, page
-from store.problem import NotFound
+from kume.store import bundles, idempotency, transitions
+from kume.store import jobs as job_rows
+from kume.store.database import Database, Now, may_see, owner_of
+from kume.store.models import UNFINISHED, comparisons, datasets, jobs, new_id, results, runs
+from kume.store.paging import Page, page
+from kume.store.problem import NotFound
 
 
 class NewRun(NamedTuple):

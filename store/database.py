@@ -14,8 +14,8 @@ from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from store.models import NO_KEY
-from store.settings import StoreSettings
+from kume.store.models import NO_KEY
+from kume.store.settings import StoreSettings
 
 # What is raised when the database is unreachable, busy or full, and may work again later.
 UNAVAILABLE = (OperationalError, InterfaceError, TimeoutError)

@@ -7,11 +7,11 @@ import numpy as np
 import orjson
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
-from store import bundles, idempotency, jobs, models, npy
-from store.database import Database, Now, may_see, owner_of
-from store.models import datasets
-from store.paging import Page, page
-from store.problem import NotFound, Problem
+from kume.store import bundles, idempotency, jobs, models, npy
+from kume.store.database import Database, Now, may_see, owner_of
+from kume.store.models import datasets
+from kume.store.paging import Page, page
+from kume.store.problem import NotFound, Problem
 
 ORIGINAL = "original.zst"
 

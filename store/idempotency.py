@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, select
 from sqlalchemy.exc import IntegrityError
 
-from store.database import Database, owner_of
-from store.models import idempotency_keys as keys
-from store.problem import Problem
+from kume.store.database import Database, owner_of
+from kume.store.models import idempotency_keys as keys
+from kume.store.problem import Problem
 
 Answer = dict[str, Any]
 

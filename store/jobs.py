@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, select
 
-from store import bundles, changes, idempotency, npy
-from store.database import Database, may_see, owner_of
-from store.models import UNFINISHED, jobs, results
-from store.paging import Page, page
-from store.problem import NotFound
+from kume.store import bundles, changes, idempotency, npy
+from kume.store.database import Database, may_see, owner_of
+from kume.store.models import UNFINISHED, jobs, results
+from kume.store.paging import Page, page
+from kume.store.problem import NotFound
 
 SHOWN = [column for column in jobs.c if column.name != "recipe"]
 RESULT = results.c.bundle_id, results.c.borrowed, results.c.summary

@@ -10,9 +10,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
-from store.database import Database, Now
-from store.models import NO_KEY, api_keys, new_id
-from store.problem import Problem
+from kume.store.database import Database, Now
+from kume.store.models import NO_KEY, api_keys, new_id
+from kume.store.problem import Problem
 
 _active = api_keys.c.revoked_at.is_(None)
 _OWNER = select(api_keys.c.owner).where(api_keys.c.hash == bindparam("hash"), _active)

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from store import bundles, transitions
-from store.database import Database
+from kume.store import bundles, transitions
+from kume.store.database import Database
 
 _LEAST_BYTES = 1 << 16
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from numpy.lib import format as npy_format
 
-from store.bundles import Pieces
+from kume.store.bundles import Pieces
 
 
 def encode(array: np.ndarray) -> Pieces:

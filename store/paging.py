@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Select, Table, tuple_
 
-from store.database import Database
-from store.problem import Problem
+from kume.store.database import Database
+from kume.store.problem import Problem
 
 
 class Page(NamedTuple):

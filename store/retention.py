@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from sqlalchemy import exists, select
 
-from store import comparisons, datasets, jobs, models
-from store.database import Database, Now
-from store.problem import Problem
+from kume.store import comparisons, datasets, jobs, models
+from kume.store.database import Database, Now
+from kume.store.problem import Problem
 
 _AT_ONCE = 200
 

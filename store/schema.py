@@ -6,7 +6,7 @@ from alembic import command
 from alembic.config import Config
 from filelock import FileLock
 
-from store.database import Database
+from kume.store.database import Database
 
 _LOCK_KEY = 0x6B756D65
 
@@ -19,7 +19,7 @@ def migrate(database: Database) -> None:
                 connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")  # deleting then gives space back to the disk
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
     config = Config()
-    config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(files("kume.migrations")).replace("%", "%%"))
     with database.write() as connection:
         if not database.file:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK_KEY})").all()

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, insert, select, update
 
-from store import bundles, changes
-from store.database import Database, Now, owner_of
-from store.jobs import SHOWN, get, whole_recipe
-from store.models import UNFINISHED, batches, jobs, new_id, results
-from store.problem import Problem
+from kume.store import bundles, changes
+from kume.store.database import Database, Now, owner_of
+from kume.store.jobs import SHOWN, get, whole_recipe
+from kume.store.models import UNFINISHED, batches, jobs, new_id, results
+from kume.store.problem import Problem
 
 _REPUBLISH_SECONDS = 2.0
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from algorithms.geometry import screen, tree
+from kume.algorithms.neighbors import screen, tree
 from tests.support.servers import servers_installed
 from tests.support.service import STACKS, service_on
 

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 
-from algorithms.selection.judge import WEIGHTS_FILE
+from kume.algorithms.evaluation.plausibility.judge import WEIGHTS_FILE
 from training.examples import example
 from training.network import fit
 

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.evaluation.agreement import adjusted_rand, contingency
-from algorithms.pipeline import problem_of
-from algorithms.preparation.prepare import prepare
-from algorithms.selection.auto import standardised
-from algorithms.selection.evidence import NAMES
-from algorithms.selection.search import search
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Column
+from kume.algorithms.arrays import Floats
+from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
+from kume.algorithms.evaluation.plausibility.evidence import NAMES
+from kume.algorithms.pipeline import points_of
+from kume.algorithms.preparation.prepare import prepare
+from kume.algorithms.selection.auto import standardised
+from kume.algorithms.selection.search import search
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Column
 from training.families import FITTED_ON, draw
 
 _OTHER_METRIC_EVERY = 7  # so that the judge also learns to do without coordinates
@@ -31,9 +31,9 @@ def example(seed: int) -> Example:
         algorithm="auto", features=list(table), metric="euclidean" if seed % _OTHER_METRIC_EVERY else "manhattan"
     )
     prepared = prepare(table, recipe)
-    views = [problem_of(prepared, recipe)]
+    views = [points_of(prepared, recipe)]
     if scaled := standardised(recipe, prepared):
-        views.append(problem_of(prepare(table, scaled), scaled))
+        views.append(points_of(prepare(table, scaled), scaled))
 
     def by_silhouette(evidence: Floats | None) -> float:
         """The search steers by a judge, and the one being fitted must not depend on the one before."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from algorithms.arrays import Floats
+from kume.algorithms.arrays import Floats
 
 Labelled = tuple[Floats, np.ndarray]
 Family = Callable[[Generator], Labelled]

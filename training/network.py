@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.selection.evidence import NAMES
-from algorithms.selection.judge import LIMIT
+from kume.algorithms.arrays import Floats
+from kume.algorithms.evaluation.plausibility.evidence import NAMES
+from kume.algorithms.evaluation.plausibility.judge import LIMIT
 from training.examples import Example
 
 _HIDDEN = 40

@@ -5,8 +5,8 @@ import logging
 from celery import Celery
 from kombu import Queue
 
-from store.settings import StoreSettings
-from workers.settings import WorkerSettings
+from kume.store.settings import StoreSettings
+from kume.workers.settings import WorkerSettings
 
 TASK = "kume.run_batch"
 JOBS_QUEUE = "kume.jobs"
@@ -40,7 +40,7 @@ class Broker:
         else:
             self.app.conf.update(
                 broker_url="sqlite://localhost",
-                broker_transport="workers.embedded_broker:Transport",
+                broker_transport="kume.workers.embedded_broker:Transport",
                 broker_transport_options={"path": str(StoreSettings().embedded_file("broker.db")), "max_retries": 0},
                 worker_enable_remote_control=False,
             )

@@ -3,7 +3,7 @@
 import ctypes
 from typing import NamedTuple
 
-from store.transitions import ClaimedJob, Lease
+from kume.store.transitions import ClaimedJob, Lease
 
 BUILDING = -1
 

@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 
-from store import bundles, retention, transitions
-from store.database import Database
-from workers.broker import Broker
-from workers.settings import WorkerSettings
+from kume.store import bundles, retention, transitions
+from kume.store.database import Database
+from kume.workers.broker import Broker
+from kume.workers.settings import WorkerSettings
 
 _PERIOD_SECONDS = 0.5
 _EXPIRY_SECONDS = 3

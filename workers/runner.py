@@ -12,22 +12,22 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from algorithms.compute import progress
-from algorithms.compute.kernel import on_compiling
-from algorithms.compute.threads import use_threads
-from algorithms.pipeline import start
-from algorithms.preparation.fitted import Fitted
-from algorithms.report import Outcome
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.result import Summary
-from algorithms.specs.table import Column, Table
-from store import datasets, jobs, transitions
-from store.database import UNAVAILABLE, Database
-from store.lending import BatchResults
-from store.problem import Problem
-from workers.logs import configure_logging
-from workers.orders import Gauge, Order
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import on_compiling
+from kume.algorithms.compute.threads import use_threads
+from kume.algorithms.pipeline import start
+from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.report import Outcome
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.result import Summary
+from kume.algorithms.specs.table import Column, Table
+from kume.store import datasets, jobs, transitions
+from kume.store.database import UNAVAILABLE, Database
+from kume.store.lending import BatchResults
+from kume.store.problem import Problem
+from kume.workers.logs import configure_logging
+from kume.workers.orders import Gauge, Order
 
 _COMPUTING_SHARE = 0.95  # the rest is scoring and storing
 
@@ -80,7 +80,7 @@ def _table(database: Database, dataset: Row[Any], names: list[str]) -> Table:
 
 
 def _predictor(database: Database, fitted_job_id: str, table: Table) -> Callable[[Recipe], Outcome]:
-    from algorithms import prediction  # imports several algorithms, which most runners never need
+    from kume.algorithms import prediction  # imports several algorithms, which most runners never need
 
     job = jobs.get(database, fitted_job_id, with_result=True)
     fitted = Fitted.model_validate_json(jobs.read_preparation(database, job))

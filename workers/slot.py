@@ -9,13 +9,13 @@ from contextlib import suppress
 
 import psutil
 
-from store import transitions
-from store.database import UNAVAILABLE, Database
-from store.problem import Problem
-from store.transitions import ClaimedJob, Lease
-from workers.orders import BUILDING, Gauge, Order
-from workers.processes import context, start_child
-from workers.settings import WorkerSettings
+from kume.store import transitions
+from kume.store.database import UNAVAILABLE, Database
+from kume.store.problem import Problem
+from kume.store.transitions import ClaimedJob, Lease
+from kume.workers.orders import BUILDING, Gauge, Order
+from kume.workers.processes import context, start_child
+from kume.workers.settings import WorkerSettings
 
 _WATCH_SECONDS = 0.1
 _REPORT_SECONDS = 0.25
@@ -59,7 +59,7 @@ class Slot:
 
     def _start_runner(self) -> None:
         self._pipe, far_end = context.Pipe()
-        self._runner = start_child("workers.runner:serve", signal.SIGKILL, far_end, self._gauge)
+        self._runner = start_child("kume.workers.runner:serve", signal.SIGKILL, far_end, self._gauge)
         far_end.close()
 
     def _replace_runner(self) -> None:

@@ -4,9 +4,20 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Longs
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import Vector, bits, lane, lane_min, lane_sum, load, lowest_bit, select, smaller, spread
+from kume.algorithms.arrays import Floats, Longs
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import (
+    Vector,
+    bits,
+    lane,
+    lane_min,
+    lane_sum,
+    load,
+    lowest_bit,
+    select,
+    smaller,
+    spread,
+)
 
 # A distance within this factor of a threshold counts as equal to it, so that 0.1 + 0.2 is within 0.3.
 SLACK = 1 + 1e-9

@@ -16,8 +16,8 @@ from llvmlite import ir as llvm
 from numba.core import cgutils, compiler, errors, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
 
-from algorithms.compute.lanes import FLOPS_A_LANE, Lanes
-from algorithms.compute.linking import LeanLowering
+from kume.algorithms.compute.lanes import FLOPS_A_LANE, Lanes
+from kume.algorithms.compute.linking import LeanLowering
 
 _ARITHMETIC = {
     getattr(operator, prefix + name)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.threads import map_chunks
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute.threads import map_chunks
 
 _CHUNK = 1 << 16
 

@@ -1,48 +1,14 @@
 """The decorators that compile numeric code. Each counts flops, releases the GIL and forbids allocation."""
 
-import hashlib
-import inspect
-import re
-import sys
 import threading
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, cast
 
 import numba
-from filelock import FileLock
-from numba.core import caching, event, registry, types
+from numba.core import event, registry, types
 
-from algorithms.compute.counting import CountingCompiler
-from algorithms.settings import ComputeSettings
-
-_CACHE_FOLDER = ComputeSettings().cache_dir
-_IMPORTED = re.compile(r"^from (algorithms\.(?!specs)[\w.]+) import", re.MULTILINE)
-
-
-@cache
-def _fingerprint(module: str) -> str:
-    """A hash of a module's source and all that it imports: numba itself misses a change to a helper elsewhere."""
-    source = inspect.getsource(sys.modules[module])
-    imported = [_fingerprint(name) for name in _IMPORTED.findall(source)]
-    return hashlib.sha256("".join([numba.__version__, source, *imported]).encode()).hexdigest()[:16]
-
-
-class _SharedCache(caching.FunctionCache):
-    """numba's disk cache, locked: two runners that save different signatures at once would pick one file name."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        numba.config.CACHE_DIR = str(_CACHE_FOLDER / _fingerprint(function.__module__))
-        super().__init__(function)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with FileLock(Path(self.cache_path, "lock")):
-            return super().load_overload(signature, context)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with FileLock(Path(self.cache_path, "lock")):
-            super().save_overload(signature, compiled)
+from kume.algorithms.compute.counting import CountingCompiler
+from kume.algorithms.compute.disk_cache import SharedCache
 
 
 class _Activity(event.Listener):
@@ -106,7 +72,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles a function on first use, and keeps the code on disk."""
     dispatcher = _compile(function)
     dispatcher.__class__, dispatcher.callee = _Kernel, _callee(function, _widened)
-    dispatcher._cache = _SharedCache(function)
+    dispatcher._cache = SharedCache(function)
     return cast(Function, dispatcher)
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from algorithms.arrays import Floats
-from algorithms.compute.counting import add_flops
-from algorithms.compute.kernel import kernel
+from kume.algorithms.arrays import Floats
+from kume.algorithms.compute.counting import add_flops
+from kume.algorithms.compute.kernel import kernel
 
 
 def product(left: Floats, right: Floats) -> Floats:

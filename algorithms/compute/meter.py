@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import psutil
 
-from algorithms.compute.allocations import arrays_traced
-from algorithms.compute.counting import flops_so_far
-from algorithms.compute.kernel import on_loading
-from algorithms.compute.threads import thread_count
-from algorithms.specs.result import Cost
+from kume.algorithms.compute.allocations import arrays_traced
+from kume.algorithms.compute.counting import flops_so_far
+from kume.algorithms.compute.kernel import on_loading
+from kume.algorithms.compute.threads import thread_count
+from kume.algorithms.specs.result import Cost
 
 # Loading code leaves traces that no clock is stopped for, such as cold caches. They would show in a run this short.
 _BRIEF_SECONDS = 0.25

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from algorithms.compute import progress
+from kume.algorithms.compute import progress
 
 _MOST_THREADS = 256
 _BRIEF_SECONDS = 0.2  # a pass this short may be a small part of its step, and must not claim all of it

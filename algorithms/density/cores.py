@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Longs
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.neighbors import Neighbors
-from algorithms.geometry.search import NOBODY
+from kume.algorithms.arrays import Floats, Longs
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.nearest import Neighbors
+from kume.algorithms.neighbors.search import NOBODY
 
 
 def core_keys(listed: Neighbors, copies: Longs, min_samples: int) -> Floats:

@@ -6,30 +6,30 @@ group, until none is within eps. A border row goes to its nearest core, so the o
 
 import numpy as np
 
-from algorithms.arrays import Flags, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import SLACK
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.density.cores import core_keys
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.geometry.metrics import key_of, lengths
-from algorithms.geometry.neighbors import Neighbors, nearest_allowed, nearest_neighbors
-from algorithms.geometry.search import NOBODY, REACH, weigh_tree
-from algorithms.geometry.sites import find_sites
-from algorithms.geometry.tree import Tree
-from algorithms.geometry.union_find import number_sets, singletons, unite
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.density import DbscanParams
-from algorithms.specs.result import NOISE
+from kume.algorithms.arrays import Flags, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import SLACK
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.density.cores import core_keys
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.metrics import key_of, lengths
+from kume.algorithms.neighbors.nearest import Neighbors, nearest_allowed, nearest_neighbors
+from kume.algorithms.neighbors.search import NOBODY, REACH, weigh_tree
+from kume.algorithms.neighbors.sites import find_sites
+from kume.algorithms.neighbors.tree import Tree
+from kume.algorithms.neighbors.union_find import number_sets, singletons, unite
+from kume.algorithms.specs.density import DbscanParams
+from kume.algorithms.specs.result import NOISE
 
 _CORE_SHARE = 0.9
 _CHUNK = 1 << 16
 
 
-def build(problem: Problem, params: DbscanParams) -> Clustering:
+def build(data: Points, params: DbscanParams) -> Clustering:
     with progress.step(0, 0.2):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
     tree, eps = sites.tree, params.eps
     with progress.step(0.2, 0.7):
         reach = np.inf if eps is None else key_of(tree.metric, eps * SLACK)

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.gather import looked_up
-from algorithms.compute.kernel import kernel
-from algorithms.density.cores import core_keys
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.geometry.metrics import lengths
-from algorithms.geometry.neighbors import keys_at_rank, nearest_neighbors
-from algorithms.geometry.search import REACH, weigh_tree
-from algorithms.geometry.sites import find_sites
-from algorithms.geometry.spanning_tree import spanning_tree
-from algorithms.geometry.union_find import singletons
-from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.density import HdbscanParams
-from algorithms.specs.result import NOISE
+from kume.algorithms.arrays import Flags, Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.gather import looked_up
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.density.cores import core_keys
+from kume.algorithms.geometry.spanning_tree import spanning_tree
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.metrics import lengths
+from kume.algorithms.neighbors.nearest import keys_at_rank, nearest_neighbors
+from kume.algorithms.neighbors.search import REACH, weigh_tree
+from kume.algorithms.neighbors.sites import find_sites
+from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.specs.density import HdbscanParams
+from kume.algorithms.specs.result import NOISE
 
 
 class _Condensed(NamedTuple):
@@ -33,9 +33,9 @@ class _Condensed(NamedTuple):
     of_node: Ints  # the cluster that each node of the full tree is, or fell out of
 
 
-def build(problem: Problem, params: HdbscanParams) -> Hierarchy:
+def build(data: Points, params: HdbscanParams) -> Hierarchy:
     with progress.step(0, 0.15):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
     tree, rows = sites.tree, singletons(len(sites.of_point))
     min_samples, copies = min(params.min_samples, len(rows)), cluster_sizes(sites.of_point, len(tree.points))
     with progress.step(0.15, 0.35):

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import SLACK, mean_and_deviation
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import bits, lane, larger, load, select, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_means, measured_from
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.distinct import distinct_rows
-from algorithms.geometry.metrics import (
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import SLACK, mean_and_deviation
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import bits, lane, larger, load, select, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.centers import cluster_means, measured_from
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.distinct import distinct_rows
+from kume.algorithms.neighbors.metrics import (
     PACKET,
     Metric,
     Space,
@@ -23,12 +24,11 @@ from algorithms.geometry.metrics import (
     put_in_packet,
     squared_distances,
 )
-from algorithms.geometry.nearest_center import make_tiles, nearest_centers
-from algorithms.geometry.neighbors import keys_at_rank
-from algorithms.geometry.ranges import Ranges, leaves_within, new_ranges
-from algorithms.geometry.tree import Tree, build_tree
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.density import MeanShiftParams
+from kume.algorithms.neighbors.nearest import keys_at_rank
+from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
+from kume.algorithms.neighbors.ranges import Ranges, leaves_within, new_ranges
+from kume.algorithms.neighbors.tree import Tree, build_tree
+from kume.algorithms.specs.density import MeanShiftParams
 
 _AT_REST = 1e-3  # of the bandwidth
 _SAMPLE_SIZE = 1000
@@ -39,14 +39,14 @@ class _Modes(NamedTuple):
     populations: Floats
 
 
-def build(problem: Problem, params: MeanShiftParams) -> Clustering:
-    space = on_integers(problem.space)
+def build(data: Points, params: MeanShiftParams) -> Clustering:
+    space = on_integers(data.space)
     origin, unit = space.points.min(axis=0), space.metric.unit
     points = measured_from(origin, space.points)
     with progress.step(0, 0.1):
         tree = build_tree(Space(points))
         bandwidth = (
-            params.bandwidth / unit if params.bandwidth else _default_bandwidth(problem, points) * params.default_factor
+            params.bandwidth / unit if params.bandwidth else _default_bandwidth(data, points) * params.default_factor
         )
         reach = min(bandwidth, 1e150) ** 2 * SLACK
         seeds = params.seeds or ("bins" if len(points) > 2000 else "rows")
@@ -71,9 +71,9 @@ def build(problem: Problem, params: MeanShiftParams) -> Clustering:
     )
 
 
-def _default_bandwidth(problem: Problem, points: Floats) -> float:
+def _default_bandwidth(data: Points, points: Floats) -> float:
     """A row counts as its own first neighbour."""
-    sample = points[problem.random().permutation(len(points))[:_SAMPLE_SIZE]]
+    sample = points[data.random().permutation(len(points))[:_SAMPLE_SIZE]]
     keys = keys_at_rank(build_tree(Space(sample)), max(1, int(0.3 * len(sample)) - 1))
     typical, _ = mean_and_deviation(lengths(Metric(), keys))
     return typical or float(points.max()) / 100 or 1.0

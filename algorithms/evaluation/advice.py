@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from algorithms.arrays import Longs
-from algorithms.specs.algorithm import Algorithm
-from algorithms.specs.errors import counted
+from kume.algorithms.arrays import Longs
+from kume.algorithms.specs.algorithm import Algorithm
+from kume.algorithms.specs.errors import counted
 
 _FRAGMENT_SIZE = 5
 _MANY_FRAGMENTS, _MANY_CLUSTERS = 10, 100

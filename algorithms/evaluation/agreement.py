@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Ints, Longs
+from kume.algorithms.arrays import Ints, Longs
 
 
 class Contingency(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import PACKET, Space, as_packets, lengths_from
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, lengths_from
 
 _SAMPLE_SIZE = 3000
 

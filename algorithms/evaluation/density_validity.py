@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.arithmetic import place_of_least
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import Vector, lane, lane_min, lane_sum, larger, load, select, smaller, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import PACKET, Space, as_packets, lengths_from
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute.arithmetic import place_of_least
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import Vector, lane, lane_min, lane_sum, larger, load, select, smaller, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, lengths_from
 
 
 class _Clusters(NamedTuple):

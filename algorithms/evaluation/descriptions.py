@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.evaluation.labels import Numbering, largest
-from algorithms.evaluation.landmarks import landmarks
-from algorithms.evaluation.rules import cluster_rules
-from algorithms.geometry.centers import cluster_means
-from algorithms.geometry.metrics import MATRIX
-from algorithms.preparation.fitted import unit_vectors
-from algorithms.preparation.prepare import Prepared
-from algorithms.specs.result import Cluster
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.evaluation.labels import Numbering, largest
+from kume.algorithms.evaluation.landmarks import landmarks
+from kume.algorithms.evaluation.rules import cluster_rules
+from kume.algorithms.neighbors.centers import cluster_means
+from kume.algorithms.neighbors.metrics import MATRIX
+from kume.algorithms.preparation.fitted import unit_vectors
+from kume.algorithms.preparation.prepare import Prepared
+from kume.algorithms.specs.result import Cluster
 
 
 def describe(

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import larger, load, root, select, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_means, cluster_totals, squared_errors
-from algorithms.geometry.metrics import (
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import larger, load, root, select, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.centers import cluster_means, cluster_totals, squared_errors
+from kume.algorithms.neighbors.metrics import (
     BATCH,
     PACKET,
     PLAIN_EUCLIDEAN,

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Longs
-from algorithms.compute.kernel import kernel
-from algorithms.evaluation.agreement import Contingency
+from kume.algorithms.arrays import Longs
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.evaluation.agreement import Contingency
 
 
 def mutual_information_scores(table: Contingency) -> tuple[float, float]:

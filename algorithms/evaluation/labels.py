@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Ints, Longs
-from algorithms.compute.kernel import kernel
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.specs.result import NOISE
+from kume.algorithms.arrays import Ints, Longs
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.specs.result import NOISE
 
 _LISTED = 100
 

@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import bits, load, multiply_add, select, spread, store
-from algorithms.geometry.centers import cluster_means, squared_errors
-from algorithms.geometry.metrics import HAVERSINE, PACKET, Space, as_packets, lengths_from
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import bits, load, multiply_add, select, spread, store
+from kume.algorithms.neighbors.centers import cluster_means, squared_errors
+from kume.algorithms.neighbors.metrics import HAVERSINE, PACKET, Space, as_packets, lengths_from
 
 _CANDIDATES = 256
 

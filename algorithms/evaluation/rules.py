@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.geometry.centers import cluster_means
-from algorithms.geometry.splits import Split, grow_splits, leaves_of
-from algorithms.preparation.fitted import Fitted
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.geometry.splits import Split, grow_splits, leaves_of
+from kume.algorithms.neighbors.centers import cluster_means
+from kume.algorithms.preparation.fitted import Fitted
 
 _WORK = 4_000_000  # rows × features × clusters, for one level of the tree
 _MOST_LEVELS = 30  # of one category

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Ints
-from algorithms.evaluation.agreement import adjusted_rand, contingency
-from algorithms.evaluation.density_validity import density_validity
-from algorithms.evaluation.dispersion import dispersion_scores
-from algorithms.evaluation.information import mutual_information_scores
-from algorithms.evaluation.labels import Numbering, largest
-from algorithms.evaluation.silhouette import silhouette
-from algorithms.geometry.metrics import HAVERSINE, MATRIX, Space
-from algorithms.specs.result import NOISE, Confusion, Scores
+from kume.algorithms.arrays import Ints
+from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
+from kume.algorithms.evaluation.density_validity import density_validity
+from kume.algorithms.evaluation.dispersion import dispersion_scores
+from kume.algorithms.evaluation.information import mutual_information_scores
+from kume.algorithms.evaluation.labels import Numbering, largest
+from kume.algorithms.evaluation.silhouette import silhouette
+from kume.algorithms.neighbors.metrics import HAVERSINE, MATRIX, Space
+from kume.algorithms.specs.result import NOISE, Confusion, Scores
 
 _SILHOUETTE_ROWS = 5000
 _DBCV_ROWS = 1000

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import load, select, smaller, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import (
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import load, select, smaller, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.metrics import (
     BATCH,
     PACKET,
     Space,

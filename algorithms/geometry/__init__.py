@@ -1,1 +1,1 @@
-"""Distances, neighbour search and the structures built on them, shared by every algorithm."""
+"""Exact predicates, Delaunay triangulation, empty regions and spanning trees."""

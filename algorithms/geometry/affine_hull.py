@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.compute.kernel import kernel
+from kume.algorithms.arrays import Floats
+from kume.algorithms.compute.kernel import kernel
 
 
 def hull_coordinates(points: Floats) -> Floats:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.threads import map_chunks
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.threads import map_chunks
 
 
 class Edges(NamedTuple):

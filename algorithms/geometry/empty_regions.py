@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import Vector, bits, lane, larger, load, lowest_bit, root, select, spread, store
-from algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
-from algorithms.geometry.metrics import (
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import Vector, bits, lane, larger, load, lowest_bit, root, select, spread, store
+from kume.algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
+from kume.algorithms.neighbors.metrics import (
     CHEBYSHEV,
     HAMMING,
     MATRIX,
@@ -25,9 +25,9 @@ from algorithms.geometry.metrics import (
     new_packet,
     put_in_packet,
 )
-from algorithms.geometry.neighbors import Neighbors
-from algorithms.geometry.search import chunk_size
-from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
+from kume.algorithms.neighbors.nearest import Neighbors
+from kume.algorithms.neighbors.search import chunk_size
+from kume.algorithms.neighbors.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
 
 LISTED = 10  # neighbours to start a pool with
 _ROUNDING = 1e-12  # a box is ruled out only by more than any key in it could be off

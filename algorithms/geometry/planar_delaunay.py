@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute import progress
-from algorithms.compute.gather import rows_of
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.distinct import distinct_rows
-from algorithms.geometry.metrics import Space
-from algorithms.geometry.predicates import Plane, in_circle, new_scratch, turns_left
-from algorithms.geometry.tree import Tree, build_tree
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.gather import rows_of
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.geometry.predicates import Plane, in_circle, new_scratch, turns_left
+from kume.algorithms.neighbors.distinct import distinct_rows
+from kume.algorithms.neighbors.metrics import Space
+from kume.algorithms.neighbors.tree import Tree, build_tree
 
 _ORIGIN, _ANTICLOCKWISE, _CLOCKWISE = range(3)
 _HULL, _FIRST_FREE, _LAST_FREE = range(3)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.compute.arithmetic import two_product, two_sum
-from algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.arrays import Floats
+from kume.algorithms.compute.arithmetic import two_product, two_sum
+from kume.algorithms.compute.kernel import inlined, kernel
 
 _TURN_ERROR = 4 * 2.0**-53
 _CIRCLE_ERROR = 11 * 2.0**-53

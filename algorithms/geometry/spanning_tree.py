@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute import progress
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.edges import Edges
-from algorithms.geometry.metrics import PACKET
-from algorithms.geometry.neighbors import Neighbors
-from algorithms.geometry.search import (
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.neighbors.metrics import PACKET
+from kume.algorithms.neighbors.nearest import Neighbors
+from kume.algorithms.neighbors.search import (
     NOBODY,
     UNWEIGHTED,
     Searcher,
@@ -29,8 +29,8 @@ from algorithms.geometry.search import (
     searchers,
     tag_tree,
 )
-from algorithms.geometry.tree import Tree
-from algorithms.geometry.union_find import number_sets, singletons, unite
+from kume.algorithms.neighbors.tree import Tree
+from kume.algorithms.neighbors.union_find import number_sets, singletons, unite
 
 LISTED = 5  # neighbours to start from: more save little time, and take much memory
 _REMEMBERED = 64  # components whose best key a chunk remembers

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints, aligned
-from algorithms.compute import progress
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import lane, lane_sum, load, spread, store
-from algorithms.compute.threads import map_chunks
+from kume.algorithms.arrays import Flags, Floats, Ints, aligned
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import lane, lane_sum, load, spread, store
+from kume.algorithms.compute.threads import map_chunks
 
 
 class Split(NamedTuple):

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
-from algorithms.compute.arithmetic import SLACK, mean_and_deviation
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import lengths as to_lengths
-from algorithms.geometry.neighbors import Neighbors, keys_at_rank, nearest_neighbors
-from algorithms.geometry.tree import Tree
-from algorithms.graph.zahn import zahn_kept
-from algorithms.specs.graph import GraphParams
+from kume.algorithms.arrays import Flags, Floats, Ints
+from kume.algorithms.compute.arithmetic import SLACK, mean_and_deviation
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.graph.zahn import zahn_kept
+from kume.algorithms.neighbors.metrics import lengths as to_lengths
+from kume.algorithms.neighbors.nearest import Neighbors, keys_at_rank, nearest_neighbors
+from kume.algorithms.neighbors.tree import Tree
+from kume.algorithms.specs.graph import GraphParams
 
 _DEFAULT_FACTORS = {"zahn": 3.0, "urquhart": 4.0, "local": 0.6, "length": 0.0}
 _CHUNK = 1 << 17

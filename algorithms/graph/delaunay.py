@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints, Longs
-from algorithms.compute import progress
-from algorithms.compute.kernel import kernel
-from algorithms.compute.meter import add_estimated_flops
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.affine_hull import hull_coordinates
-from algorithms.geometry.edges import Edges, joined
-from algorithms.geometry.empty_regions import empty_region_graph
-from algorithms.geometry.metrics import Space
-from algorithms.geometry.neighbors import Neighbors
-from algorithms.geometry.planar_delaunay import planar_delaunay
-from algorithms.geometry.sites import distinct_sites, find_sites
-from algorithms.geometry.tree import Tree
-from algorithms.graph.cuts import survey_surroundings
-from algorithms.graph.proximity import Graph, cut, graph_of
-from algorithms.problem import Problem
-from algorithms.specs.algorithm import Shape
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.graph import GraphParams, refuse_exploding_triangulation
+from kume.algorithms.arrays import Flags, Floats, Ints, Longs
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.meter import add_estimated_flops
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.geometry.affine_hull import hull_coordinates
+from kume.algorithms.geometry.edges import Edges, joined
+from kume.algorithms.geometry.empty_regions import empty_region_graph
+from kume.algorithms.geometry.planar_delaunay import planar_delaunay
+from kume.algorithms.graph.cuts import survey_surroundings
+from kume.algorithms.graph.proximity import Graph, cut, graph_of
+from kume.algorithms.neighbors.metrics import Space
+from kume.algorithms.neighbors.nearest import Neighbors
+from kume.algorithms.neighbors.sites import distinct_sites, find_sites
+from kume.algorithms.neighbors.tree import Tree
+from kume.algorithms.specs.algorithm import Shape
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.graph import GraphParams, refuse_exploding_triangulation
 
 __all__ = ["build", "cut"]
 
@@ -29,9 +29,9 @@ _KEY_RESOLUTION = 1e14
 _QHULL_RESOLUTION = 1e10
 
 
-def build(problem: Problem, _: GraphParams) -> Graph:
+def build(data: Points, _: GraphParams) -> Graph:
     with progress.step(0, 0.15):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
     with progress.step(0.15, 0.7):  # first, so that the mesh is gone before the lists come
         ends, rank, doubtful = _triangulate(sites.tree)
     with progress.step(0.7, 1):

@@ -3,20 +3,20 @@ neighbours. Tied neighbours share a rank, so everything tied with the last neigh
 
 from typing import NamedTuple
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import bits, lane, load, lowest_bit
-from algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
-from algorithms.geometry.metrics import PACKET, fill_packet, keys_to_point
-from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
-from algorithms.geometry.ranges import Ranges, leaves_within, new_ranges
-from algorithms.geometry.search import chunk_size
-from algorithms.geometry.sites import Sites, find_sites
-from algorithms.geometry.tree import Tree
-from algorithms.graph.proximity import clustering_of
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.graph import MutualNeighborhoodParams
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import bits, lane, load, lowest_bit
+from kume.algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
+from kume.algorithms.graph.proximity import clustering_of
+from kume.algorithms.neighbors.metrics import PACKET, fill_packet, keys_to_point
+from kume.algorithms.neighbors.nearest import Neighbors, nearest_neighbors
+from kume.algorithms.neighbors.ranges import Ranges, leaves_within, new_ranges
+from kume.algorithms.neighbors.search import chunk_size
+from kume.algorithms.neighbors.sites import Sites, find_sites
+from kume.algorithms.neighbors.tree import Tree
+from kume.algorithms.specs.graph import MutualNeighborhoodParams
 
 
 class MutualPairs(NamedTuple):
@@ -25,9 +25,9 @@ class MutualPairs(NamedTuple):
     values: Floats
 
 
-def build(problem: Problem, params: MutualNeighborhoodParams) -> MutualPairs:
+def build(data: Points, params: MutualNeighborhoodParams) -> MutualPairs:
     with progress.step(0, 0.2):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
     tree = sites.tree
     k = min(params.neighbors, len(tree.points) - 1)
     with progress.step(0.2, 0.7):

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import SLACK, mean_and_deviation
-from algorithms.geometry.metrics import lengths
-from algorithms.geometry.neighbors import nearest_allowed
-from algorithms.geometry.sites import Sites, find_sites
-from algorithms.graph.proximity import clustering_of
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.graph import NearestNeighborParams
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import SLACK, mean_and_deviation
+from kume.algorithms.graph.proximity import clustering_of
+from kume.algorithms.neighbors.metrics import lengths
+from kume.algorithms.neighbors.nearest import nearest_allowed
+from kume.algorithms.neighbors.sites import Sites, find_sites
+from kume.algorithms.specs.graph import NearestNeighborParams
 
 
 class Links(NamedTuple):
@@ -22,10 +22,10 @@ class Links(NamedTuple):
     lengths: Floats
 
 
-def build(problem: Problem, _: NearestNeighborParams) -> Links:
+def build(data: Points, _: NearestNeighborParams) -> Links:
     """A later copy of a row always joins the first, so only first copies are searched."""
     with progress.step(0, 0.4):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
     rows = sites.first_points
     with progress.step(0.4, 1):
         by_row = sites.tree._replace(order=rows)

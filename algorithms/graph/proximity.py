@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.gather import looked_up
-from algorithms.geometry.edges import Edges
-from algorithms.geometry.metrics import lengths
-from algorithms.geometry.neighbors import Neighbors
-from algorithms.geometry.sites import Sites, find_sites
-from algorithms.geometry.tree import Tree
-from algorithms.geometry.union_find import components
-from algorithms.graph.cuts import Surroundings, kept_edges, survey_surroundings
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.graph import GraphParams
+from kume.algorithms.arrays import Flags, Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.gather import looked_up
+from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.graph.cuts import Surroundings, kept_edges, survey_surroundings
+from kume.algorithms.neighbors.metrics import lengths
+from kume.algorithms.neighbors.nearest import Neighbors
+from kume.algorithms.neighbors.sites import Sites, find_sites
+from kume.algorithms.neighbors.tree import Tree
+from kume.algorithms.neighbors.union_find import components
+from kume.algorithms.specs.graph import GraphParams
 
 
 class Graph(NamedTuple):
@@ -27,9 +27,9 @@ class Graph(NamedTuple):
     model: dict[str, Any]
 
 
-def build_graph(problem: Problem, find_edges: Callable[[Tree, Neighbors], Edges], listed: int) -> Graph:
+def build_graph(data: Points, find_edges: Callable[[Tree, Neighbors], Edges], listed: int) -> Graph:
     with progress.step(0, 0.15):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
     with progress.step(0.15, 0.5):
         around = survey_surroundings(sites.tree, listed)
     with progress.step(0.5, 1):

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from algorithms.geometry.empty_regions import LISTED, empty_region_graph
-from algorithms.graph.proximity import Graph, build_graph, cut
-from algorithms.problem import Problem
-from algorithms.specs.graph import GraphParams
+from kume.algorithms.clustering import Points
+from kume.algorithms.geometry.empty_regions import LISTED, empty_region_graph
+from kume.algorithms.graph.proximity import Graph, build_graph, cut
+from kume.algorithms.specs.graph import GraphParams
 
 __all__ = ["build", "cut"]
 
 
-def build(problem: Problem, _: GraphParams) -> Graph:
-    return build_graph(problem, partial(empty_region_graph, gabriel=False), LISTED)
+def build(data: Points, _: GraphParams) -> Graph:
+    return build_graph(data, partial(empty_region_graph, gabriel=False), LISTED)

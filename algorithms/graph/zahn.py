@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
-from algorithms.compute.arithmetic import SLACK
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.edges import Adjacency, adjacency
+from kume.algorithms.arrays import Flags, Floats, Ints
+from kume.algorithms.compute.arithmetic import SLACK
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.geometry.edges import Adjacency, adjacency
 
 _UNSEEN, _QUEUED, _DONE = range(3)
 

@@ -1,24 +1,24 @@
 """Agglomerative clustering: each linkage by the cheapest method that gives its tree."""
 
-from algorithms.compute import progress
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.edges import Edges
-from algorithms.geometry.metrics import MATRIX, Space, lengths
-from algorithms.geometry.neighbors import nearest_neighbors
-from algorithms.geometry.sites import Sites, find_sites
-from algorithms.geometry.spanning_tree import LISTED, spanning_tree
-from algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over, shortest_first
-from algorithms.hierarchical.lance_williams import lance_williams
-from algorithms.hierarchical.representatives import by_representatives
-from algorithms.hierarchical.ward import ward
-from algorithms.problem import Problem
-from algorithms.specs.hierarchical import AgglomerativeParams
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute import progress
+from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.geometry.spanning_tree import LISTED, spanning_tree
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over, shortest_first
+from kume.algorithms.hierarchical.lance_williams import lance_williams
+from kume.algorithms.hierarchical.representatives import by_representatives
+from kume.algorithms.hierarchical.ward import ward
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.metrics import MATRIX, Space, lengths
+from kume.algorithms.neighbors.nearest import nearest_neighbors
+from kume.algorithms.neighbors.sites import Sites, find_sites
+from kume.algorithms.specs.hierarchical import AgglomerativeParams
 
 __all__ = ["build", "cut", "single_links"]
 
 
-def build(problem: Problem, params: AgglomerativeParams) -> Hierarchy:
-    space, has_coordinates = problem.space, problem.space.metric.kind != MATRIX
+def build(data: Points, params: AgglomerativeParams) -> Hierarchy:
+    space, has_coordinates = data.space, data.space.metric.kind != MATRIX
     match params.linkage:
         case "single":
             sites, links = single_links(space)

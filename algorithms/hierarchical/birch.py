@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import SLACK, first_place, total
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import lane, lane_min, select, smaller, spread
-from algorithms.geometry.centers import cluster_means, measured_from, squared_errors
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.many_centers import nearest_of_many
-from algorithms.geometry.metrics import PACKET, Space, squared_distances
-from algorithms.geometry.union_find import singletons
-from algorithms.hierarchical.hierarchy import cut
-from algorithms.hierarchical.ward import ward
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.algorithm import TreeCut
-from algorithms.specs.hierarchical import BirchParams
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import SLACK, first_place, total
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import lane, lane_min, select, smaller, spread
+from kume.algorithms.hierarchical.hierarchy import cut
+from kume.algorithms.hierarchical.ward import ward
+from kume.algorithms.neighbors.centers import cluster_means, measured_from, squared_errors
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.many_centers import nearest_of_many
+from kume.algorithms.neighbors.metrics import PACKET, Space, squared_distances
+from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.specs.algorithm import TreeCut
+from kume.algorithms.specs.hierarchical import BirchParams
 
 _LEAF = -1
 _DEEPEST = 4096
@@ -38,8 +38,8 @@ class _Tree(NamedTuple):
     state: Ints
 
 
-def build(problem: Problem, params: BirchParams) -> Clustering:
-    space = on_integers(problem.space)
+def build(data: Points, params: BirchParams) -> Clustering:
+    space = on_integers(data.space)
     points, origin, unit = space.points, space.points[0], space.metric.unit
     threshold = (
         _default_threshold(points) * params.default_factor if params.threshold is None else params.threshold / unit

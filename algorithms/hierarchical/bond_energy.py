@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import first_place, place_of_least, total
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import lane, lane_min, load, select, spread
-from algorithms.compute.linear_algebra import product
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.distinct import distinct_rows
-from algorithms.geometry.metrics import PACKET
-from algorithms.hierarchical.closest_pair import run_merges
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.algorithm import WithK
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import first_place, place_of_least, total
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import lane, lane_min, load, select, spread
+from kume.algorithms.compute.linear_algebra import product
+from kume.algorithms.hierarchical.closest_pair import run_merges
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.distinct import distinct_rows
+from kume.algorithms.neighbors.metrics import PACKET
+from kume.algorithms.specs.algorithm import WithK
+from kume.algorithms.specs.errors import InvalidInput
 
 
 class Arrangement(NamedTuple):
@@ -35,11 +35,11 @@ class _Gaps(NamedTuple):
     is_free: Floats  # 1 or 0, padded to whole packets
 
 
-def build(problem: Problem, _: WithK) -> Arrangement:
-    space = on_integers(problem.space)
+def build(data: Points, _: WithK) -> Arrangement:
+    space = on_integers(data.space)
     points = space.points
     if points.min() < 0:
-        row = problem.rows[points.min(axis=1).argmin()]
+        row = data.rows[points.min(axis=1).argmin()]
         raise InvalidInput(
             f"bond_energy takes no negative value, and row {row} has one; set preprocess.scale to minmax"
         )

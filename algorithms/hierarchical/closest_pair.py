@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import place_of_least
-from algorithms.compute.kernel import inlined
-from algorithms.geometry.metrics import PACKET, Space
-from algorithms.geometry.neighbors import nearest_neighbors
-from algorithms.geometry.tree import build_tree
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import place_of_least
+from kume.algorithms.compute.kernel import inlined
+from kume.algorithms.neighbors.metrics import PACKET, Space
+from kume.algorithms.neighbors.nearest import nearest_neighbors
+from kume.algorithms.neighbors.tree import build_tree
 
 _GONE = np.iinfo(np.int32).max
 

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints, Longs
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import first_reaching
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.metrics import PACKET, Space, as_packets, lengths_from
-from algorithms.geometry.union_find import singletons
-from algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_of
-from algorithms.problem import Problem
-from algorithms.specs.algorithm import TreeCut
+from kume.algorithms.arrays import Flags, Floats, Ints, Longs
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import first_reaching
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_of
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, lengths_from
+from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.specs.algorithm import TreeCut
 
 __all__ = ["build", "cut"]
 
@@ -34,8 +34,8 @@ class _Level(NamedTuple):
     leaves: Flags  # whether it joins the splinter
 
 
-def build(problem: Problem, _: TreeCut) -> Hierarchy:
-    space = on_integers(problem.space)
+def build(data: Points, _: TreeCut) -> Hierarchy:
+    space = on_integers(data.space)
     count = len(space.points)
     members, groups = singletons(count), np.zeros(count, np.int64)
     ends: list[Ints] = [np.empty((0, 2), np.int32)]

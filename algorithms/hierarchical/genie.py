@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Ints, Longs
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.geometry.edges import Edges
-from algorithms.geometry.metrics import lengths
-from algorithms.geometry.sites import Sites
-from algorithms.geometry.union_find import find, singletons, unite
-from algorithms.hierarchical.agglomerative import single_links
-from algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over
-from algorithms.problem import Problem
-from algorithms.specs.hierarchical import GenieParams
+from kume.algorithms.arrays import Ints, Longs
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.hierarchical.agglomerative import single_links
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.metrics import lengths
+from kume.algorithms.neighbors.sites import Sites
+from kume.algorithms.neighbors.union_find import find, singletons, unite
+from kume.algorithms.specs.hierarchical import GenieParams
 
 __all__ = ["build", "cut", "genie"]
 
@@ -27,8 +27,8 @@ class _Census(NamedTuple):
     counts: Longs
 
 
-def build(problem: Problem, params: GenieParams) -> Hierarchy:
-    return genie(*single_links(problem.space), params.gini_threshold)
+def build(data: Points, params: GenieParams) -> Hierarchy:
+    return genie(*single_links(data.space), params.gini_threshold)
 
 
 def genie(sites: Sites, links: Edges, gini_threshold: float) -> Hierarchy:

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.arithmetic import SLACK
-from algorithms.compute.gather import looked_up
-from algorithms.compute.kernel import kernel
-from algorithms.geometry.edges import Edges
-from algorithms.geometry.sites import Sites
-from algorithms.geometry.union_find import components, find, singletons
-from algorithms.problem import Clustering
-from algorithms.specs.algorithm import TreeCut
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering
+from kume.algorithms.compute.arithmetic import SLACK
+from kume.algorithms.compute.gather import looked_up
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.neighbors.sites import Sites
+from kume.algorithms.neighbors.union_find import components, find, singletons
+from kume.algorithms.specs.algorithm import TreeCut
 
 
 class Hierarchy(NamedTuple):

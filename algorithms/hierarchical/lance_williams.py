@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute.arithmetic import place_of_least
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.geometry.metrics import Space, as_packets, lengths, lengths_from
-from algorithms.hierarchical.closest_pair import (
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.compute.arithmetic import place_of_least
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.hierarchical.closest_pair import (
     Merging,
     front,
     note_nearest,
@@ -22,9 +21,10 @@ from algorithms.hierarchical.closest_pair import (
     start_from_neighbors,
     start_merging,
 )
-from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.hierarchical import ON_SQUARES, AgglomerativeParams
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
+from kume.algorithms.neighbors.metrics import Space, as_packets, lengths, lengths_from
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.hierarchical import ON_SQUARES, AgglomerativeParams
 
 _COMPLETE, _AVERAGE, _CENTROID, _WARD, _FIXED = range(5)
 _NO_ROW = -1

@@ -4,19 +4,19 @@ from functools import partial
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.arithmetic import total
-from algorithms.compute.linear_algebra import product
-from algorithms.geometry.centers import cluster_means, squared_errors
-from algorithms.geometry.splits import grow_splits, leaves_of
-from algorithms.geometry.union_find import singletons
-from algorithms.hierarchical.hierarchy import hierarchy_of_groups
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.algorithm import WithK
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute.arithmetic import total
+from kume.algorithms.compute.linear_algebra import product
+from kume.algorithms.geometry.splits import grow_splits, leaves_of
+from kume.algorithms.hierarchical.hierarchy import hierarchy_of_groups
+from kume.algorithms.neighbors.centers import cluster_means, squared_errors
+from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.specs.algorithm import WithK
 
 
-def build(problem: Problem, params: WithK) -> Clustering:
-    points = problem.space.points
+def build(data: Points, params: WithK) -> Clustering:
+    points = data.space.points
     binary = all(((some == 0) | (some == 1)).all() for some in (points[:16], points))
     grown = grow_splits(points, points, params.k, partial(_most_associated, points) if binary else None)
     splits, leaves = np.array(grown, np.float64).reshape(-1, 4), len(grown) + 1

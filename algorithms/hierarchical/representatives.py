@@ -9,14 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute.arithmetic import first_place, squared_distance
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import lane, lane_min, load, select, smaller, spread, store
-from algorithms.geometry.centers import measured_from
-from algorithms.geometry.metrics import PACKET, PLAIN_EUCLIDEAN, Space, as_packets, keys_to_points, squared_distances
-from algorithms.geometry.union_find import singletons
-from algorithms.hierarchical.closest_pair import (
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.compute.arithmetic import first_place, squared_distance
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import lane, lane_min, load, select, smaller, spread, store
+from kume.algorithms.hierarchical.closest_pair import (
     Merging,
     front,
     note_nearest,
@@ -24,7 +21,17 @@ from algorithms.hierarchical.closest_pair import (
     run_merges,
     start_from_neighbors,
 )
-from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
+from kume.algorithms.neighbors.centers import measured_from
+from kume.algorithms.neighbors.metrics import (
+    PACKET,
+    PLAIN_EUCLIDEAN,
+    Space,
+    as_packets,
+    keys_to_points,
+    squared_distances,
+)
+from kume.algorithms.neighbors.union_find import singletons
 
 _END = -1
 

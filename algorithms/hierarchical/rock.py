@@ -5,23 +5,30 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import SLACK
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import bit_count, bits
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.geometry.metrics import PACKET, Space, as_packets, keys_to_point
-from algorithms.geometry.union_find import components
-from algorithms.hierarchical.closest_pair import Merging, front, note_nearest, record_merge, run_merges, start_merging
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.hierarchical import RockParams
-from algorithms.specs.result import NOISE
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import SLACK
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import bit_count, bits
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.hierarchical.closest_pair import (
+    Merging,
+    front,
+    note_nearest,
+    record_merge,
+    run_merges,
+    start_merging,
+)
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, keys_to_point
+from kume.algorithms.neighbors.union_find import components
+from kume.algorithms.specs.hierarchical import RockParams
+from kume.algorithms.specs.result import NOISE
 
 
-def build(problem: Problem, params: RockParams) -> Clustering:
-    space, count = problem.space, len(problem.space.points)
+def build(data: Points, params: RockParams) -> Clustering:
+    space, count = data.space, len(data.space.points)
     neighbors, links = np.zeros((count, -(-count // 64)), np.int64), np.empty((count, count))
     with progress.step(0, 0.2):
         map_chunks(_mark_neighbors, count, 64, space, as_packets(space.points), (1 - params.theta) * SLACK, neighbors)

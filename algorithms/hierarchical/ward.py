@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import squared_distance
-from algorithms.compute.kernel import kernel
-from algorithms.geometry.centers import cluster_sizes, measured_from
-from algorithms.geometry.edges import Edges
-from algorithms.geometry.metrics import Space, lengths
-from algorithms.geometry.neighbors import Neighbors, nearest_neighbors
-from algorithms.geometry.search import WARD, weigh_tree
-from algorithms.geometry.sites import find_sites
-from algorithms.geometry.tree import Tree, build_tree
-from algorithms.geometry.union_find import singletons
-from algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_over
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import squared_distance
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_over
+from kume.algorithms.neighbors.centers import cluster_sizes, measured_from
+from kume.algorithms.neighbors.metrics import Space, lengths
+from kume.algorithms.neighbors.nearest import Neighbors, nearest_neighbors
+from kume.algorithms.neighbors.search import WARD, weigh_tree
+from kume.algorithms.neighbors.sites import find_sites
+from kume.algorithms.neighbors.tree import Tree, build_tree
+from kume.algorithms.neighbors.union_find import singletons
 
 _LISTED = 4
 _UNMERGED = -1

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import total
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import select, smaller, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.distinct import draw_sample
-from algorithms.geometry.metrics import PACKET, Space, as_packets, keys_to_point, lengths
-from algorithms.partitional.medoids import IMPROVEMENT, Assignment
-from algorithms.partitional.pam import pam
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import ClaraParams
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import total
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import select, smaller, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.distinct import draw_sample
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, keys_to_point, lengths
+from kume.algorithms.partitional.medoids import IMPROVEMENT, Assignment
+from kume.algorithms.partitional.pam import pam
+from kume.algorithms.specs.partitional import ClaraParams
 
 _MOST_PASSES = 1000
 
 
-def build(problem: Problem, params: ClaraParams) -> Clustering:
-    space, random = on_integers(problem.space), problem.random()
+def build(data: Points, params: ClaraParams) -> Clustering:
+    space, random = on_integers(data.space), data.random()
     size = params.sample_size or 40 + 2 * params.k
     samples = params.samples if size < len(space.points) else 1
     packets, best = as_packets(space.points), None
@@ -31,7 +31,7 @@ def build(problem: Problem, params: ClaraParams) -> Clustering:
         if best is None or medoids.cost < best.cost * IMPROVEMENT:
             best = medoids
     assert best is not None
-    return best.clustering(problem, {"sample_size": size})
+    return best.clustering(data, {"sample_size": size})
 
 
 def _assign(space: Space, packets: Floats, rows: Ints) -> Assignment:

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute import progress
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.distinct import draw_sample
-from algorithms.geometry.metrics import PACKET, Space, new_packet
-from algorithms.partitional.medoids import IMPROVEMENT, Medoids, fill_distances, swap_costs
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import ClaransParams
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.distinct import draw_sample
+from kume.algorithms.neighbors.metrics import PACKET, Space, new_packet
+from kume.algorithms.partitional.medoids import IMPROVEMENT, Medoids, fill_distances, swap_costs
+from kume.algorithms.specs.partitional import ClaransParams
 
 
-def build(problem: Problem, params: ClaransParams) -> Clustering:
-    space, random, k = on_integers(problem.space), problem.random(), params.k
+def build(data: Points, params: ClaransParams) -> Clustering:
+    space, random, k = on_integers(data.space), data.random(), params.k
     count = len(space.points)
     patience = params.max_failures or max(250, k * (count - k) // 80)
 
@@ -41,7 +41,7 @@ def build(problem: Problem, params: ClaransParams) -> Clustering:
         if best is None or medoids.cost < best.cost * IMPROVEMENT:
             best = medoids
     assert best is not None
-    return best.assignment().clustering(problem, {"max_failures": patience}, iterations=swaps, converged=True)
+    return best.assignment().clustering(data, {"max_failures": patience}, iterations=swaps, converged=True)
 
 
 @kernel

@@ -4,22 +4,31 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.compute import progress
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import lane, lane_sum, load, multiply_add, select, smaller, spread, store
-from algorithms.geometry.metrics import PACKET
-from algorithms.partitional import soft
-from algorithms.partitional.kmeans import resolved_start
-from algorithms.partitional.soft import BLOCK, Block, Moments, Output, add_moments, fill_block, real_lanes, write_output
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import FuzzyParams
+from kume.algorithms.arrays import Floats
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import lane, lane_sum, load, multiply_add, select, smaller, spread, store
+from kume.algorithms.neighbors.metrics import PACKET
+from kume.algorithms.partitional import soft
+from kume.algorithms.partitional.kmeans import resolved_start
+from kume.algorithms.partitional.soft import (
+    BLOCK,
+    Block,
+    Moments,
+    Output,
+    add_moments,
+    fill_block,
+    real_lanes,
+    write_output,
+)
+from kume.algorithms.specs.partitional import FuzzyParams
 
 
-def build(problem: Problem, params: FuzzyParams) -> Clustering:
+def build(data: Points, params: FuzzyParams) -> Clustering:
     with progress.step(0, 0.2):
-        centers, _ = soft.start(problem, params)
-    arguments = problem.space.points, params.k, soft.FIRST_ORDER, centers, float(params.fuzziness)
+        centers, _ = soft.start(data, params)
+    arguments = data.space.points, params.k, soft.FIRST_ORDER, centers, float(params.fuzziness)
     iterations, converged, previous = 0, False, math.inf
     while not converged and iterations < params.max_iterations:
         with progress.step(1 - 24 / (iterations + 30), 1 - 24 / (iterations + 31)):
@@ -30,7 +39,7 @@ def build(problem: Problem, params: FuzzyParams) -> Clustering:
             previous - objective <= params.tolerance * objective,
             objective,
         )
-    output = soft.new_output(problem.space.points, params.k)
+    output = soft.new_output(data.space.points, params.k)
     with progress.step(1, 1):
         objective, _ = soft.run_pass(_grade, *arguments, output)
     model = {"objective": objective, "iterations": iterations, "converged": converged}

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import (
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import (
     Vector,
     exponential,
     lane,
@@ -18,11 +19,11 @@ from algorithms.compute.lanes import (
     spread,
     store,
 )
-from algorithms.geometry.metrics import PACKET
-from algorithms.partitional import soft
-from algorithms.partitional.gaussians import Mixture, factorise, fill_log_densities
-from algorithms.partitional.kmeans import resolved_start
-from algorithms.partitional.soft import (
+from kume.algorithms.neighbors.metrics import PACKET
+from kume.algorithms.partitional import soft
+from kume.algorithms.partitional.gaussians import Mixture, factorise, fill_log_densities
+from kume.algorithms.partitional.kmeans import resolved_start
+from kume.algorithms.partitional.soft import (
     BLOCK,
     Block,
     Moments,
@@ -33,17 +34,16 @@ from algorithms.partitional.soft import (
     real_lanes,
     write_output,
 )
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import MixtureParams
+from kume.algorithms.specs.partitional import MixtureParams
 
 _RIDGE = 1e-6  # of each feature's variance, added to the diagonal: relative, so that the unit does not matter
 _LEAST_WEIGHT = 1e-14
 
 
-def build(problem: Problem, params: MixtureParams) -> Clustering:
+def build(data: Points, params: MixtureParams) -> Clustering:
     with progress.step(0, 0.2):
-        centers, labels = soft.start(problem, params)
-    points, (k, features) = problem.space.points, centers.shape
+        centers, labels = soft.start(data, params)
+    points, (k, features) = data.space.points, centers.shape
     order = soft.FULL if params.covariance in ("full", "tied") else soft.DIAGONAL
     with progress.step(0.2, 0.2):
         _, moments = soft.run_pass(

@@ -3,19 +3,19 @@
 import math
 from typing import NamedTuple
 
-from algorithms.arrays import Floats
-from algorithms.compute.arithmetic import add_multiple
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import (
+from kume.algorithms.arrays import Floats
+from kume.algorithms.compute.arithmetic import add_multiple
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import (
     Vector,
     load,
     multiply_add,
     spread,
     store,
 )
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.nearest_center import PADDING, TILE
-from algorithms.partitional.soft import (
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.nearest_center import PADDING, TILE
+from kume.algorithms.partitional.soft import (
     Block,
 )
 

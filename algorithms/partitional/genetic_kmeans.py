@@ -5,24 +5,22 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from algorithms.arrays import Flags, Floats
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import first_reaching
-from algorithms.compute.kernel import kernel
-from algorithms.geometry.centers import squared_errors
-from algorithms.geometry.nearest_center import Tiles
-from algorithms.partitional import kmeans
-from algorithms.partitional.lloyd import Partition, lloyd
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import GeneticParams
+from kume.algorithms.arrays import Flags, Floats
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import first_reaching
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.neighbors.centers import squared_errors
+from kume.algorithms.neighbors.nearest_center import Tiles
+from kume.algorithms.partitional import kmeans
+from kume.algorithms.partitional.lloyd import Partition, lloyd
+from kume.algorithms.specs.partitional import GeneticParams
 
 _SAME = 1e-7  # partitions whose errors are this close count as one
 
 
-def build(problem: Problem, params: GeneticParams) -> Clustering:
-    clustering = kmeans.clustering_of(
-        kmeans.fit(problem, params, partial(_evolve, params)), kmeans.resolved_start(params)
-    )
+def build(data: Points, params: GeneticParams) -> Clustering:
+    clustering = kmeans.clustering_of(kmeans.fit(data, params, partial(_evolve, params)), kmeans.resolved_start(params))
     clustering.model["generations"] = params.generations
     return clustering
 

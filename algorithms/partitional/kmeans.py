@@ -7,27 +7,27 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.geometry.nearest_center import Tiles, make_tiles
-from algorithms.partitional.lloyd import UNWEIGHTED, Partition, lloyd
-from algorithms.partitional.seeding import kmeans_plus_plus, random_partition, weighted_sample
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import StartedParams
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.neighbors.nearest_center import Tiles, make_tiles
+from kume.algorithms.partitional.lloyd import UNWEIGHTED, Partition, lloyd
+from kume.algorithms.partitional.seeding import kmeans_plus_plus, random_partition, weighted_sample
+from kume.algorithms.specs.partitional import StartedParams
 
 Improvement = Callable[[Tiles, Floats, list[Partition], Generator], Partition]
 
 
-def build(problem: Problem, params: StartedParams) -> Clustering:
-    partition = fit(problem, params)
+def build(data: Points, params: StartedParams) -> Clustering:
+    partition = fit(data, params)
     return clustering_of(partition, resolved=resolved_start(params))
 
 
-def fit(problem: Problem, params: StartedParams, improve: Improvement | None = None) -> Partition:
+def fit(data: Points, params: StartedParams, improve: Improvement | None = None) -> Partition:
     """`improve` may search on from the restarts' partitions, for a better one."""
-    points, random = problem.space.points, problem.random()
+    points, random = data.space.points, data.random()
     tiles, sample_size = make_tiles(points), max(10_000, 40 * params.k)
-    given = None if isinstance(params.init, str) else given_start(problem, params)
+    given = None if isinstance(params.init, str) else given_start(data, params)
     sampled = given is None and len(points) > 2 * sample_size
     sample, weights = weighted_sample(points, sample_size, random) if sampled else (points, UNWEIGHTED)
     trial_tiles = make_tiles(sample) if sampled else tiles
@@ -47,10 +47,10 @@ def best_of(partitions: Iterable[Partition]) -> Partition:
     return reduce(lambda best, other: other if other.error < best.error * (1 - 1e-9) else best, partitions)
 
 
-def given_start(problem: Problem, params: StartedParams) -> Floats | Ints:
+def given_start(data: Points, params: StartedParams) -> Floats | Ints:
     if isinstance(params.init[0], list):
-        return problem.prepare(np.array(params.init, np.float64))
-    return np.array(params.init, np.int32)[problem.rows]
+        return data.prepare(np.array(params.init, np.float64))
+    return np.array(params.init, np.int32)[data.rows]
 
 
 def resolved_start(params: StartedParams) -> dict[str, Any]:

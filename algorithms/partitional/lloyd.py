@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import total, two_sum
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import bits, load, lowest_bit
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import squared_errors
-from algorithms.geometry.nearest_center import (
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import total, two_sum
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import bits, load, lowest_bit
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.centers import squared_errors
+from kume.algorithms.neighbors.nearest_center import (
     PADDING,
     Centers,
     Tiles,

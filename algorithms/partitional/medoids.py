@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute.arithmetic import total
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import larger, load, select, smaller, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import (
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute.arithmetic import total
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import larger, load, select, smaller, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.metrics import (
     PACKET,
     Space,
     as_packets,
@@ -19,7 +20,6 @@ from algorithms.geometry.metrics import (
     packet_lengths,
     put_in_packet,
 )
-from algorithms.problem import Clustering, Problem
 
 IMPROVEMENT = 1 - 1e-10  # a cost must fall below this share to count as lower, whatever the rounding
 
@@ -29,8 +29,8 @@ class Assignment(NamedTuple):
     labels: Ints
     cost: float
 
-    def clustering(self, problem: Problem, resolved: dict[str, Any], **model: Any) -> Clustering:
-        rows = problem.rows[self.rows]
+    def clustering(self, data: Points, resolved: dict[str, Any], **model: Any) -> Clustering:
+        rows = data.rows[self.rows]
         return Clustering(
             self.labels,
             resolved,

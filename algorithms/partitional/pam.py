@@ -3,32 +3,32 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute import progress
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.decimals import on_integers
-from algorithms.geometry.distinct import draw_sample
-from algorithms.geometry.metrics import PACKET, Space, new_packet
-from algorithms.geometry.union_find import singletons
-from algorithms.partitional.medoids import IMPROVEMENT, Medoids, fill_distances, swap_costs
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import PamParams
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.decimals import on_integers
+from kume.algorithms.neighbors.distinct import draw_sample
+from kume.algorithms.neighbors.metrics import PACKET, Space, new_packet
+from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.partitional.medoids import IMPROVEMENT, Medoids, fill_distances, swap_costs
+from kume.algorithms.specs.partitional import PamParams
 
 _BUILD_ROWS = 1000  # BUILD costs k passes, so a larger input starts from the medoids of a sample
 _BATCH = 16  # packets
 
 
-def build(problem: Problem, params: PamParams) -> Clustering:
-    space, size = on_integers(problem.space), max(_BUILD_ROWS, 4 * params.k)
+def build(data: Points, params: PamParams) -> Clustering:
+    space, size = on_integers(data.space), max(_BUILD_ROWS, 4 * params.k)
     start = None
     if len(space.points) > 2 * size:
-        sample = draw_sample(space, size, params.k, problem.random())
+        sample = draw_sample(space, size, params.k, data.random())
         with progress.step(0, 0.05):
             start = sample[pam(space.subset(sample), params.k, params.max_iterations)[0].rows]
     with progress.step(0.05, 1):
         medoids, passes, converged = pam(space, params.k, params.max_iterations, start)
-    return medoids.assignment().clustering(problem, {}, iterations=passes, converged=converged)
+    return medoids.assignment().clustering(data, {}, iterations=passes, converged=converged)
 
 
 def pam(space: Space, k: int, most_passes: int, start: Ints | None = None) -> tuple[Medoids, int, bool]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute.arithmetic import first_reaching
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import lane, load, smaller, spread
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_means, squared_errors
-from algorithms.geometry.metrics import (
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.compute.arithmetic import first_reaching
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import lane, load, smaller, spread
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.centers import cluster_means, squared_errors
+from kume.algorithms.neighbors.metrics import (
     PACKET,
     PLAIN_EUCLIDEAN,
     keys_to_points,

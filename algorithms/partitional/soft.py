@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Singles, aligned
-from algorithms.compute.arithmetic import add_multiple
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import Vector, lane, lane_sum, load, multiply_add, select, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_means
-from algorithms.geometry.metrics import PACKET
-from algorithms.geometry.nearest_center import make_tiles, nearest_centers
-from algorithms.partitional import kmeans
-from algorithms.problem import Problem
-from algorithms.specs.partitional import StartedParams
+from kume.algorithms.arrays import Floats, Ints, Singles, aligned
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute.arithmetic import add_multiple
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import Vector, lane, lane_sum, load, multiply_add, select, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.centers import cluster_means
+from kume.algorithms.neighbors.metrics import PACKET
+from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
+from kume.algorithms.partitional import kmeans
+from kume.algorithms.specs.partitional import StartedParams
 
 BLOCK = 256  # points
 _STRIDE = BLOCK + 8  # at a power of two, a column's cells would all compete for the same few cache lines
@@ -53,13 +53,13 @@ class Output(NamedTuple):
 NO_OUTPUT = Output(np.empty(0, np.int32), np.empty((0, 0), np.float32))
 
 
-def start(problem: Problem, params: StartedParams) -> tuple[Floats, Ints]:
+def start(data: Points, params: StartedParams) -> tuple[Floats, Ints]:
     """The first centres and labels: those of k-means, unless a start was given."""
-    points = problem.space.points
+    points = data.space.points
     if isinstance(params.init, str):
-        partition = kmeans.fit(problem, params.model_copy(update={"max_iterations": 100}))
+        partition = kmeans.fit(data, params.model_copy(update={"max_iterations": 100}))
         return partition.centers, partition.labels
-    given: Any = kmeans.given_start(problem, params)
+    given: Any = kmeans.given_start(data, params)
     if given.ndim == 2:
         return given, nearest_centers(make_tiles(points), given)
     return cluster_means(points, given, params.k), given

@@ -5,24 +5,24 @@ import math
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, aligned
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import first_place, mean_and_deviation
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import exponential, larger, load, multiply_add, select, smaller, spread, store
-from algorithms.geometry.centers import measured_from, squared_errors
-from algorithms.geometry.metrics import PACKET, Metric, as_packets, lengths, squared_distances
-from algorithms.geometry.nearest_center import make_tiles, nearest_centers
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.partitional import SomParams
+from kume.algorithms.arrays import Floats, Ints, aligned
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import first_place, mean_and_deviation
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import exponential, larger, load, multiply_add, select, smaller, spread, store
+from kume.algorithms.neighbors.centers import measured_from, squared_errors
+from kume.algorithms.neighbors.metrics import PACKET, Metric, as_packets, lengths, squared_distances
+from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
+from kume.algorithms.specs.partitional import SomParams
 
 _FIRST_RATE, _LAST_RATE, _LAST_WIDTH = 0.5, 0.01, 0.3
 _SLICE = 1 << 15
 
 
-def build(problem: Problem, params: SomParams) -> Clustering:
-    origin, random = problem.space.points[0], problem.random()
-    points, count = measured_from(origin, problem.space.points), params.rows * params.columns
+def build(data: Points, params: SomParams) -> Clustering:
+    origin, random = data.space.points[0], data.random()
+    points, count = measured_from(origin, data.space.points), params.rows * params.columns
     epochs = params.epochs or math.ceil(2000 * count / len(points))
     grid = np.column_stack(np.divmod(np.arange(count), params.columns))
     places = grid.astype(np.float64)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.preparation.fitted import Fitted
-from algorithms.specs.errors import listing
-from algorithms.specs.recipe import Recipe
+from kume.algorithms.arrays import Floats
+from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.specs.errors import listing
+from kume.algorithms.specs.recipe import Recipe
 
 _DOMINANT_SHARE = 0.9
 _MOST_CODES = 5

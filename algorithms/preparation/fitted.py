@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import BaseModel
 
-from algorithms.arrays import Floats
-from algorithms.geometry.distinct import distinct_rows
-from algorithms.geometry.metrics import ABSENT
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import MetricName
+from kume.algorithms.arrays import Floats
+from kume.algorithms.neighbors.distinct import distinct_rows
+from kume.algorithms.neighbors.metrics import ABSENT
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import MetricName
 
 _LARGEST = 1e100  # squares, and sums of many, must stay finite
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.compute.kernel import kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import Kind
+from kume.algorithms.arrays import Floats
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import Kind
 
 _BLOCK = 64  # rows, whose columns stay in the cache
 _ROUNDING = 1e-9  # of the largest cell: what a matrix computed in floating point may be off by

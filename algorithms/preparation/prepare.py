@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.geometry import metrics
-from algorithms.geometry.metrics import Metric, Space
-from algorithms.preparation.cautions import feature_warnings
-from algorithms.preparation.fitted import Fitted
-from algorithms.preparation.matrices import as_distances
-from algorithms.preparation.statistics import add_noise, location_and_scale, principal_components, whitening
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.errors import InvalidInput, counted, listing
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Column, Table
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.neighbors import metrics
+from kume.algorithms.neighbors.metrics import Metric, Space
+from kume.algorithms.preparation.cautions import feature_warnings
+from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.preparation.matrices import as_distances
+from kume.algorithms.preparation.statistics import add_noise, location_and_scale, principal_components, whitening
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.errors import InvalidInput, counted, listing
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Column, Table
 
 _MOST_LEVELS = 2000
 _SMALLEST_SPAN = 1e-100  # squares must not vanish

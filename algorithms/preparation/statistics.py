@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.geometry.distinct import distinct_rows
-from algorithms.preparation.fitted import Projection
-from algorithms.specs.errors import InvalidInput, counted
+from kume.algorithms.arrays import Floats
+from kume.algorithms.neighbors.distinct import distinct_rows
+from kume.algorithms.preparation.fitted import Projection
+from kume.algorithms.specs.errors import InvalidInput, counted
 
 
 def location_and_scale(column: Floats, method: str) -> tuple[float, float]:

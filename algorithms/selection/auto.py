@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.compute import progress
-from algorithms.compute.meter import Measured, measure
-from algorithms.evaluation.agreement import adjusted_rand, contingency
-from algorithms.geometry.distinct import require_distinct
-from algorithms.pipeline import Build, problem_of
-from algorithms.preparation.prepare import Prepared, prepare
-from algorithms.report import Outcome
-from algorithms.selection.search import Judged, Ranking, search
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.errors import counted
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Table
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.meter import Measured, measure
+from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
+from kume.algorithms.neighbors.distinct import require_distinct
+from kume.algorithms.pipeline import Build, points_of
+from kume.algorithms.preparation.prepare import Prepared, prepare
+from kume.algorithms.report import Outcome
+from kume.algorithms.selection.search import Judged, Ranking, search
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.errors import counted
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Table
 
 NO_STRUCTURE_BELOW = 0.3
 _UNEVEN_SPREADS = 1.6  # the ratio of standard deviations from which standardising is worth a try
@@ -29,10 +29,10 @@ class Auto:
         self._table, k = table, recipe.params["k"]
         prepared = prepare(table, recipe)
         require_distinct(prepared.space.points, k or 1)
-        self._recipes, views = [recipe], [problem_of(prepared, recipe)]
+        self._recipes, views = [recipe], [points_of(prepared, recipe)]
         if scaled := standardised(recipe, prepared):
             self._recipes.append(scaled)
-            views.append(problem_of(prepare(table, scaled), scaled))
+            views.append(points_of(prepare(table, scaled), scaled))
         self._kept_rows = prepared.rows
         with progress.step(0, 0.6):
             self._search: Measured[Ranking] = measure(lambda: search(views, k))

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.compute import progress
-from algorithms.geometry.distinct import draw_sample
-from algorithms.problem import Problem
-from algorithms.selection.candidates import Candidate, offer_candidates
-from algorithms.selection.evidence import Survey
-from algorithms.selection.judge import plausibility
-from algorithms.selection.ranking import merits
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.clustering import Points
+from kume.algorithms.compute import progress
+from kume.algorithms.evaluation.plausibility.evidence import Survey
+from kume.algorithms.evaluation.plausibility.judge import plausibility
+from kume.algorithms.evaluation.plausibility.ranking import merits
+from kume.algorithms.neighbors.distinct import draw_sample
+from kume.algorithms.selection.candidates import Candidate, offer_candidates
 
 SAMPLE_ROWS = 8000
 _MOST_NOISE = 0.25
@@ -32,13 +32,13 @@ class Ranking(NamedTuple):
     rows: Ints  # the points that the candidates label
 
 
-def search(views: Sequence[Problem], k: int | None, judge: Callable[[Floats | None], float] = plausibility) -> Ranking:
+def search(views: Sequence[Points], k: int | None, judge: Callable[[Floats | None], float] = plausibility) -> Ranking:
     """`views` are the same rows, prepared in different ways."""
     count, features = views[0].space.points.shape
     rows = draw_sample(views[0].space, SAMPLE_ROWS if features <= 4 else SAMPLE_ROWS // 2, k or 1, views[0].random())
     judged: list[Judged] = []
-    for view, problem in enumerate(views if count > 1 else ()):
-        sample = replace(problem, space=problem.space.subset(rows), rows=problem.rows[rows])
+    for view, data in enumerate(views if count > 1 else ()):
+        sample = replace(data, space=data.space.subset(rows), rows=data.rows[rows])
         with progress.step(view / len(views), (view + 1) / len(views)):
             judged += _judge_all(sample, view, k, len(rows) == count, judge)
     if not judged:
@@ -48,10 +48,10 @@ def search(views: Sequence[Problem], k: int | None, judge: Callable[[Floats | No
 
 
 def _judge_all(
-    problem: Problem, view: int, k: int | None, is_everything: bool, judge: Callable[[Floats | None], float]
+    data: Points, view: int, k: int | None, is_everything: bool, judge: Callable[[Floats | None], float]
 ) -> list[Judged]:
     with progress.step(0, 0):
-        survey = Survey(problem.space, problem.seed)
+        survey = Survey(data.space, data.seed)
     judged: list[Judged] = []
     seen: dict[bytes, Floats | None] = {}
 
@@ -64,7 +64,7 @@ def _judge_all(
                 judged.append(Judged(candidate, view, seen[key], judge(seen[key])))
         return [each.plausibility for each in judged[first:]]
 
-    offer_candidates(problem, k, is_everything, offer)
+    offer_candidates(data, k, is_everything, offer)
     if k:  # whoever names k wants the rows divided, and not mostly set aside
         return [
             each

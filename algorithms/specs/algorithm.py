@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import Field, model_validator
 
-from algorithms.specs.errors import Strict
-from algorithms.specs.recipe import MetricName
+from kume.algorithms.specs.errors import Strict
+from kume.algorithms.specs.recipe import MetricName
 
 Invariance = Literal["unit", "offset", "row_order"]
 

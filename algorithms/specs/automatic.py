@@ -1,5 +1,5 @@
-from algorithms.specs.algorithm import Algorithm, Count, Estimate, Params, Shape
-from algorithms.specs.graph import neighbor_search
+from kume.algorithms.specs.algorithm import Algorithm, Count, Estimate, Params, Shape
+from kume.algorithms.specs.graph import neighbor_search
 
 
 class AutoParams(Params):
@@ -18,7 +18,7 @@ AUTO = Algorithm(
     rule="Tries many algorithms and settings, on a sample if the input is large, and runs the most plausible.",
     source="kume's own",
     complexity="a fixed search, then that of the chosen algorithm",
-    module="algorithms.selection.auto",
+    module="kume.algorithms.selection.auto",
     params=AutoParams,
     estimate=_search_and_run,
     invariances=("unit", "offset"),

@@ -1,10 +1,10 @@
-from algorithms.specs.algorithm import Algorithm
-from algorithms.specs.automatic import AUTO
-from algorithms.specs.density import DENSITY
-from algorithms.specs.errors import InvalidInput, listing
-from algorithms.specs.graph import GRAPH
-from algorithms.specs.hierarchical import HIERARCHICAL
-from algorithms.specs.partitional import PARTITIONAL
+from kume.algorithms.specs.algorithm import Algorithm
+from kume.algorithms.specs.automatic import AUTO
+from kume.algorithms.specs.density import DENSITY
+from kume.algorithms.specs.errors import InvalidInput, listing
+from kume.algorithms.specs.graph import GRAPH
+from kume.algorithms.specs.hierarchical import HIERARCHICAL
+from kume.algorithms.specs.partitional import PARTITIONAL
 
 CATALOG = {
     entry.name: entry

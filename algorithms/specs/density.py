@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from algorithms.specs.algorithm import (
+from kume.algorithms.specs.algorithm import (
     EUCLIDEAN_METRICS,
     Algorithm,
     Estimate,
@@ -13,7 +13,7 @@ from algorithms.specs.algorithm import (
     ScaledDefault,
     Shape,
 )
-from algorithms.specs.graph import neighbor_search
+from kume.algorithms.specs.graph import neighbor_search
 
 
 class DbscanParams(ScaledDefault):
@@ -53,7 +53,7 @@ DENSITY = [
         rule="Joins core rows within eps of each other; other rows join their nearest core within eps, or are noise.",
         source="Ester, Kriegel, Sander and Xu 1996",
         complexity="O(n log n) in low dimension, O(n² d) in high",
-        module="algorithms.density.dbscan",
+        module="kume.algorithms.density.dbscan",
         params=DbscanParams,
         estimate=neighbor_search,
         sweep=_FACTORS,
@@ -66,7 +66,7 @@ DENSITY = [
         rule="Follows DBSCAN through every eps, and keeps the clusters that last longest.",
         source="Campello, Moulavi and Sander 2013",
         complexity="that of the spanning tree",
-        module="algorithms.density.hdbscan",
+        module="kume.algorithms.density.hdbscan",
         params=HdbscanParams,
         estimate=neighbor_search,
         cut_params=("min_size",),
@@ -81,7 +81,7 @@ DENSITY = [
         rule="Moves each seed to the mean of its window until it rests; a row goes to its nearest such mode.",
         source="Fukunaga and Hostetler 1975; Comaniciu and Meer 2002",
         complexity="O(seeds × n d) an iteration",
-        module="algorithms.density.mean_shift",
+        module="kume.algorithms.density.mean_shift",
         params=MeanShiftParams,
         estimate=_windows,
         metrics=EUCLIDEAN_METRICS,

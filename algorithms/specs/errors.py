@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 _LISTED = 40
 
 
-class InvalidInput(Exception):
+class InvalidInput(ValueError):
     """Something the user can mend. The message names the cause and the fix; `field` is its place in the request."""
 
     def __init__(self, message: str, field: str | None = None) -> None:
@@ -26,6 +26,18 @@ class InvalidInput(Exception):
         invalid = cls("; ".join(f"{each['field']}: {each['message']}".removeprefix(": ") for each in found))
         invalid.errors = found
         return invalid
+
+
+class Malformed(InvalidInput):
+    """Text that breaks its format's grammar."""
+
+
+class Unsupported(InvalidInput):
+    """A file of a kind that holds no table."""
+
+
+class TooLarge(InvalidInput):
+    """Input past a limit. The message names the setting."""
 
 
 def listing(names: Iterable[object]) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from algorithms.specs.algorithm import (
+from kume.algorithms.specs.algorithm import (
     EUCLIDEAN_METRICS,
     Algorithm,
     Estimate,
@@ -15,7 +15,7 @@ from algorithms.specs.algorithm import (
     ScaledDefault,
     Shape,
 )
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.errors import InvalidInput
 
 Cut = Literal["zahn", "urquhart", "local", "length"]
 
@@ -132,7 +132,7 @@ GRAPH = [
         rule="Takes rows in order; each joins its nearest earlier row, or opens a cluster if that is too far.",
         source="Lu and Fu 1978",
         complexity=_SEARCH_BOUND,
-        module="algorithms.graph.nearest_neighbor",
+        module="kume.algorithms.graph.nearest_neighbor",
         params=NearestNeighborParams,
         estimate=neighbor_search,
         invariances=("unit", "offset"),
@@ -144,7 +144,7 @@ GRAPH = [
         rule="Builds the minimum spanning tree, and removes its inconsistent edges.",
         source="Zahn 1971",
         complexity=_SEARCH_BOUND,
-        module="algorithms.graph.mst",
+        module="kume.algorithms.graph.mst",
         estimate=neighbor_search,
         **_PROXIMITY_GRAPH,
     ),
@@ -153,7 +153,7 @@ GRAPH = [
         rule="Joins two points unless a third is closer to both, and removes inconsistent edges.",
         source="Toussaint 1980; Urquhart 1982",
         complexity=_SEARCH_BOUND,
-        module="algorithms.graph.relative_neighborhood",
+        module="kume.algorithms.graph.relative_neighborhood",
         estimate=_empty_regions(1.1),
         **_PROXIMITY_GRAPH,
     ),
@@ -162,7 +162,7 @@ GRAPH = [
         rule="Joins two points if the ball between them is empty, and removes inconsistent edges.",
         source="Gabriel and Sokal 1969; Urquhart 1982",
         complexity="O(n log n) in low dimension, up to O(n³ d) in high",
-        module="algorithms.graph.gabriel",
+        module="kume.algorithms.graph.gabriel",
         estimate=_empty_regions(1.5),
         metrics=(*EUCLIDEAN_METRICS, "cosine", "haversine"),
         needs_euclidean_matrix=True,
@@ -174,7 +174,7 @@ GRAPH = [
         rule="Builds the Delaunay triangulation, and removes inconsistent edges.",
         source="Delaunay 1934; Guibas and Stolfi 1985",
         complexity="O(n log n) in the plane, up to O(n^⌈d/2⌉) above it",
-        module="algorithms.graph.delaunay",
+        module="kume.algorithms.graph.delaunay",
         estimate=_triangulation,
         metrics=EUCLIDEAN_METRICS,
         takes_matrices=False,
@@ -187,7 +187,7 @@ GRAPH = [
         rule="Joins two points if their ranks among each other's neighbours add up to little.",
         source="Gowda and Krishna 1978",
         complexity=_SEARCH_BOUND,
-        module="algorithms.graph.mutual_neighborhood",
+        module="kume.algorithms.graph.mutual_neighborhood",
         params=MutualNeighborhoodParams,
         estimate=neighbor_search,
         sweep={"neighbors": [20], "threshold": [8, 10, 12, 14, 17, 20, 25, 30, 40]},
@@ -202,7 +202,7 @@ GRAPH = [
         rule="Encloses the data in the contours of a kernel sphere; points that see each other inside form a cluster.",
         source="Ben-Hur, Horn, Siegelmann and Vapnik 2001",
         complexity="O(n s d) for s support vectors",
-        module="algorithms.graph.svc",
+        module="kume.algorithms.graph.svc",
         params=SupportVectorParams,
         estimate=_support_vectors,
         cut_params=("outliers",),

@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from algorithms.specs.algorithm import (
+from kume.algorithms.specs.algorithm import (
     EUCLIDEAN_METRICS,
     Algorithm,
     Count,
@@ -14,7 +14,7 @@ from algorithms.specs.algorithm import (
     TreeCut,
     WithK,
 )
-from algorithms.specs.graph import neighbor_search
+from kume.algorithms.specs.graph import neighbor_search
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ON_SQUARES = ("centroid", "median", "ward")
@@ -94,7 +94,7 @@ HIERARCHICAL = [
         source="Johnson 1967; Lance and Williams 1967; Ward 1963",
         complexity="O(n log n) for single and Ward in low dimension, else O(n² d); O(n²) memory for complete, "
         "average, weighted and flexible",
-        module="algorithms.hierarchical.agglomerative",
+        module="kume.algorithms.hierarchical.agglomerative",
         params=AgglomerativeParams,
         estimate=_by_linkage,
         lighter="ward linkage, or genie",
@@ -105,7 +105,7 @@ HIERARCHICAL = [
         rule="Merges along the spanning tree, shortest edge first, but keeps cluster sizes from growing too unequal.",
         source="Gagolewski, Bartoszuk and Cena 2016",
         complexity="that of the spanning tree",
-        module="algorithms.hierarchical.genie",
+        module="kume.algorithms.hierarchical.genie",
         params=GenieParams,
         estimate=neighbor_search,
         **_TREE,
@@ -115,7 +115,7 @@ HIERARCHICAL = [
         rule="Splits the widest cluster by growing a splinter group from its most remote row.",
         source="Macnaughton-Smith and others 1964; Kaufman and Rousseeuw 1990",
         complexity="O(n² d) a level, in linear memory",
-        module="algorithms.hierarchical.diana",
+        module="kume.algorithms.hierarchical.diana",
         params=TreeCut,
         estimate=_all_pairs,
         **_TREE | _ORDERED,
@@ -125,7 +125,7 @@ HIERARCHICAL = [
         rule="Merges the clusters whose representatives, scattered and then shrunk towards the mean, are closest.",
         source="Guha, Rastogi and Shim 1998",
         complexity="O(n² d), in linear memory",
-        module="algorithms.hierarchical.cure",
+        module="kume.algorithms.hierarchical.cure",
         params=CureParams,
         estimate=_all_pairs,
         **_TREE | _ORDERED | _COORDINATES,
@@ -136,7 +136,7 @@ HIERARCHICAL = [
         rule="Splits on one feature at a time: where squared error falls most, or on binary data by association.",
         source="Williams and Lambert 1959; Chavent 1998",
         complexity="O(n d (log n + d k))",
-        module="algorithms.hierarchical.monothetic",
+        module="kume.algorithms.hierarchical.monothetic",
         params=WithK,
         estimate=_one_pass,
         metrics=("euclidean",),
@@ -149,7 +149,7 @@ HIERARCHICAL = [
         rule="Summarises the rows in one pass as a tree of small subclusters; a row goes to the nearest.",
         source="Zhang, Ramakrishnan and Livny 1996",
         complexity="O(n d log n), and O(n d) for each subcluster",
-        module="algorithms.hierarchical.birch",
+        module="kume.algorithms.hierarchical.birch",
         params=BirchParams,
         estimate=_one_pass,
         more_clusters="lower params.threshold",
@@ -162,7 +162,7 @@ HIERARCHICAL = [
         rule="Merges the clusters of categorical rows that share the most neighbours, for their size.",
         source="Guha, Rastogi and Shim 1999",
         complexity="O(n³ / 64) time, and O(n²) memory",
-        module="algorithms.hierarchical.rock",
+        module="kume.algorithms.hierarchical.rock",
         params=RockParams,
         estimate=_matrix,
         metrics=("jaccard",),
@@ -177,7 +177,7 @@ HIERARCHICAL = [
         rule="Reorders a non-negative table so that large cells adjoin, and cuts the weakest bonds between rows.",
         source="McCormick, Schweitzer and White 1972",
         complexity="O(n² d) time, and O(n²) memory",
-        module="algorithms.hierarchical.bond_energy",
+        module="kume.algorithms.hierarchical.bond_energy",
         params=WithK,
         estimate=_two_matrices,
         cut_params=("k",),

@@ -2,8 +2,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
-from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Estimate, Iterations, Params, Shape, WithK
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Estimate, Iterations, Params, Shape, WithK
+from kume.algorithms.specs.errors import InvalidInput
 
 Coordinate = Annotated[float, Field(ge=-1e100, le=1e100)]
 
@@ -139,7 +139,7 @@ PARTITIONAL = [
         rule="Alternates cluster means and nearest-centre assignment until no row moves.",
         source="Lloyd 1982; Arthur and Vassilvitskii 2007",
         complexity="O(n k d) an iteration",
-        module="algorithms.partitional.kmeans",
+        module="kume.algorithms.partitional.kmeans",
         params=StartedParams,
         estimate=_center_passes,
         **_BY_CENTERS,
@@ -149,7 +149,7 @@ PARTITIONAL = [
         rule="Breeds sets of centres by crossing and mutating them, and refines each child by k-means.",
         source="Krishna and Murty 1999; Gribel and Vidal 2019",
         complexity="a k-means run a generation",
-        module="algorithms.partitional.genetic_kmeans",
+        module="kume.algorithms.partitional.genetic_kmeans",
         params=GeneticParams,
         estimate=_center_passes,
         **_BY_CENTERS,
@@ -159,7 +159,7 @@ PARTITIONAL = [
         rule="Fits a mixture of Gaussians by expectation-maximisation; a row goes to its likeliest component.",
         source="Dempster, Laird and Rubin 1977",
         complexity="O(n k d²) an iteration",
-        module="algorithms.partitional.gaussian_mixture",
+        module="kume.algorithms.partitional.gaussian_mixture",
         params=MixtureParams,
         estimate=_soft_passes,
         **_BY_CENTERS,
@@ -169,7 +169,7 @@ PARTITIONAL = [
         rule="Alternates graded memberships and weighted means; a row goes to its largest membership.",
         source="Dunn 1973; Bezdek 1981",
         complexity="O(n k d) an iteration",
-        module="algorithms.partitional.fuzzy_cmeans",
+        module="kume.algorithms.partitional.fuzzy_cmeans",
         params=FuzzyParams,
         estimate=_soft_passes,
         **_BY_CENTERS,
@@ -179,7 +179,7 @@ PARTITIONAL = [
         rule="Chooses k rows as medoids, and swaps them for others while that lowers the total distance.",
         source="Kaufman and Rousseeuw 1990; Schubert and Rousseeuw 2021",
         complexity="O(n²) time a pass, and O(n²) memory",
-        module="algorithms.partitional.pam",
+        module="kume.algorithms.partitional.pam",
         params=PamParams,
         estimate=_swaps,
         lighter="clara",
@@ -190,7 +190,7 @@ PARTITIONAL = [
         rule="Runs PAM on samples, and keeps the medoids that serve all rows best.",
         source="Kaufman and Rousseeuw 1990",
         complexity="O(n k d) a sample",
-        module="algorithms.partitional.clara",
+        module="kume.algorithms.partitional.clara",
         params=ClaraParams,
         estimate=_sampled_swaps,
         **_BY_MEDOIDS,
@@ -200,7 +200,7 @@ PARTITIONAL = [
         rule="Tries random swaps of medoids, and takes any that helps.",
         source="Ng and Han 1994",
         complexity="O(n² k d), in linear memory",
-        module="algorithms.partitional.clarans",
+        module="kume.algorithms.partitional.clarans",
         params=ClaransParams,
         estimate=_random_swaps,
         lighter="clara",
@@ -211,7 +211,7 @@ PARTITIONAL = [
         rule="Draws a grid of units towards the data, each pulling its neighbours; a row goes to its nearest unit.",
         source="Kohonen 1982",
         complexity="O(units × d) a sample",
-        module="algorithms.partitional.som",
+        module="kume.algorithms.partitional.som",
         params=SomParams,
         estimate=_map_steps,
         sweep={"rows": [1, 2, 3], "columns": [2, 3, 5]},

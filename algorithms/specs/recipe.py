@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from algorithms.specs.errors import Strict
+from kume.algorithms.specs.errors import Strict
 
 Kind = Literal["table", "distances", "similarities"]
 MetricName = Literal[

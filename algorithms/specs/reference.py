@@ -1,11 +1,11 @@
-"""Writes the catalog as Markdown: `python -m algorithms.specs.reference > docs/reference.md`."""
+"""Writes the catalog as Markdown: `python -m kume.algorithms.specs.reference > docs/reference.md`."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from algorithms.specs.algorithm import ANY_METRIC, Algorithm
-from algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.algorithm import ANY_METRIC, Algorithm
+from kume.algorithms.specs.catalog import CATALOG
 
 _INTRODUCTION = """# Algorithm reference
 

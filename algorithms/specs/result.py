@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from algorithms.specs.recipe import MetricName, Preprocess
+from kume.algorithms.specs.recipe import MetricName, Preprocess
 
 NOISE = -1
 DROPPED = -2  # in the stored array; JSON has null

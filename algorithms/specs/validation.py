@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Shape
-from algorithms.specs.catalog import CATALOG, find_algorithm
-from algorithms.specs.errors import InvalidInput, counted, listing
-from algorithms.specs.recipe import Preprocess, Recipe
-from algorithms.specs.table import SPARE_CATEGORY, ColumnInfo
+from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Shape
+from kume.algorithms.specs.catalog import CATALOG, find_algorithm
+from kume.algorithms.specs.errors import InvalidInput, counted, listing
+from kume.algorithms.specs.recipe import Preprocess, Recipe
+from kume.algorithms.specs.table import SPARE_CATEGORY, ColumnInfo
 
 
 def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_limit: float) -> Recipe:

@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from algorithms.arrays import Floats
-from algorithms.report import Outcome
 from benchmarks.peers.race import Peer, Race, same_labels
+from kume.algorithms.arrays import Floats
+from kume.algorithms.report import Outcome
 
 
 def _with_25_neighbors(points: Floats) -> dict[str, Any]:

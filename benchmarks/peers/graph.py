@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.arrays import Floats
-from algorithms.report import Outcome
 from benchmarks.peers.race import Peer, Race, same_figure
+from kume.algorithms.arrays import Floats
+from kume.algorithms.report import Outcome
 
 
 def _tree_length(points: Floats) -> Any:

@@ -4,9 +4,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from algorithms.arrays import Floats
-from algorithms.report import Outcome
 from benchmarks.peers.race import Peer, Race, not_comparable, same_labels
+from kume.algorithms.arrays import Floats
+from kume.algorithms.report import Outcome
 from tests.support import tree_oracles
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin, pairwise_distances_argmin_min
 
-from algorithms.arrays import Floats
 from benchmarks.peers.race import Peer, Race, at_least_as_good, same_figure, same_labels
+from kume.algorithms.arrays import Floats
 
 ITERATIONS = 20
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from sklearn.metrics import adjusted_rand_score
 
-from algorithms.arrays import Floats
-from algorithms.pipeline import problem_of
-from algorithms.preparation.prepare import prepare
-from algorithms.report import Outcome
-from algorithms.specs.catalog import CATALOG
 from benchmarks.data import size_name
+from kume.algorithms.arrays import Floats
+from kume.algorithms.pipeline import points_of
+from kume.algorithms.preparation.prepare import prepare
+from kume.algorithms.report import Outcome
+from kume.algorithms.specs.catalog import CATALOG
 from tests.support.jobs import recipe_for, run, table_of
 
 
@@ -55,7 +55,7 @@ class Race:
         """The part of the job that its cost covers."""
         table = table_of(points)
         recipe, algorithm = recipe_for(self.algorithm, table, params), CATALOG[self.algorithm]
-        problem, module = problem_of(prepare(table, recipe), recipe), import_module(algorithm.module)
+        problem, module = points_of(prepare(table, recipe), recipe), import_module(algorithm.module)
         valid = algorithm.params.model_validate(recipe.params)
         build = partial(module.build, problem, valid)
         return (lambda: module.cut(build(), valid)) if algorithm.cut_params else build

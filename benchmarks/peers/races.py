@@ -5,13 +5,13 @@ from functools import partial
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from algorithms.arrays import Floats
-from algorithms.compute.threads import use_threads
 from benchmarks import data
 from benchmarks.peers import density, graph, hierarchical, partitional, scores
 from benchmarks.peers.memory import peak_rise
 from benchmarks.peers.race import Race
 from benchmarks.report import Line, Options, Section, best_of, timed
+from kume.algorithms.arrays import Floats
+from kume.algorithms.compute.threads import use_threads
 
 RACES: list[Race] = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES, *scores.RACES]
 _FAMILIES: dict[str, Callable[[int, int, int], Floats]] = {"blobs": data.blobs, "arcs": data.arcs}

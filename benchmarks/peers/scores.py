@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints
-from algorithms.evaluation.silhouette import silhouette
-from algorithms.geometry.metrics import Space
 from benchmarks.peers.race import Peer, Race
 from benchmarks.report import timed
+from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.evaluation.silhouette import silhouette
+from kume.algorithms.neighbors.metrics import Space
 
 
 def _slices(points: Floats) -> Ints:

@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy.exc import IntegrityError
 
-from service.built_in.shapes import shapes_csv
-from service.ingestion import from_file, store_dataset
-from service.tables.reading import ReadOptions
-from store import datasets
-from store.database import Database
-from store.problem import NotFound
+from kume.service.built_in.shapes import shapes_csv
+from kume.service.ingestion import from_file, store_dataset
+from kume.store import datasets
+from kume.store.database import Database
+from kume.store.problem import NotFound
+from kume.tables.reading import ReadOptions
 
 TRUTH_COLUMNS = {"random": "shape", "crabs": "class", "iris": "species"}
 

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 import pydantic_core
 from sqlalchemy import Connection
 
-from algorithms.specs.catalog import CATALOG, find_algorithm
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import DataChoices, Recipe
-from service.comparisons.schemas import ComparisonRequest, Contender
-from service.context import Context
-from service.settings import service_settings
-from service.submission import check_room, new_job
-from service.views import View, comparison_view
-from store import comparisons, datasets, idempotency, jobs, transitions
-from store.comparisons import NewRun
-from store.idempotency import Key
-from store.problem import Problem
-from store.transitions import NewJob
-from workers.broker import COMPARISONS_QUEUE
+from kume.algorithms.specs.catalog import CATALOG, find_algorithm
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import DataChoices, Recipe
+from kume.service.comparisons.schemas import ComparisonRequest, Contender
+from kume.service.context import Context
+from kume.service.settings import service_settings
+from kume.service.submission import check_room, new_job
+from kume.service.views import View, comparison_view
+from kume.store import comparisons, datasets, idempotency, jobs, transitions
+from kume.store.comparisons import NewRun
+from kume.store.idempotency import Key
+from kume.store.problem import Problem
+from kume.store.transitions import NewJob
+from kume.workers.broker import COMPARISONS_QUEUE
 
 
 class _Planned(NamedTuple):

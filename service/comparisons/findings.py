@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.selection.ranking import merits
-from algorithms.specs.errors import counted
-from algorithms.specs.result import DROPPED
-from service.comparisons.runs import Run, Runs, is_trivial
-from service.views import View
+from kume.algorithms.evaluation.plausibility.ranking import merits
+from kume.algorithms.specs.errors import counted
+from kume.algorithms.specs.result import DROPPED
+from kume.service.comparisons.runs import Run, Runs, is_trivial
+from kume.service.views import View
 
 _MOST_COMPARED = 100  # jobs in one table of agreements
 _JUDGED_ROWS = 2000

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Row
 
-from algorithms.evaluation.agreement import adjusted_rand, contingency
-from algorithms.specs.result import DROPPED
-from service.views import View
-from store import comparisons, jobs
-from store.database import UNAVAILABLE, Database
+from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
+from kume.algorithms.specs.result import DROPPED
+from kume.service.views import View
+from kume.store import comparisons, jobs
+from kume.store.database import UNAVAILABLE, Database
 
 Run = Row[Any]
 

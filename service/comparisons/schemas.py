@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from algorithms.specs.errors import Strict
-from algorithms.specs.recipe import DataChoices, Decibels
-from algorithms.specs.result import Cost, Documented, Scores
-from service.schemas import NAME_LENGTH, ProblemBody
-from store.models import Status
+from kume.algorithms.specs.errors import Strict
+from kume.algorithms.specs.recipe import DataChoices, Decibels
+from kume.algorithms.specs.result import Cost, Documented, Scores
+from kume.service.schemas import NAME_LENGTH, ProblemBody
+from kume.store.models import Status
 
 DEFAULT_ALGORITHMS = [
     *("nearest_neighbor", "mst", "relative_neighborhood", "gabriel", "delaunay", "mutual_neighborhood", "svc"),

@@ -28,7 +28,7 @@ def _settings(params: dict[str, Any]) -> str:
 
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("service.pages"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    loader=jinja2.PackageLoader("kume.service.pages"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 _templates.filters |= {
     "figure": _figure,

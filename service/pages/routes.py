@@ -4,18 +4,18 @@ from typing import Any
 import orjson
 from fastapi import APIRouter, Request, Response
 
-from algorithms.specs.algorithm import ANY_METRIC, Algorithm
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.recipe import Recipe
-from service.comparisons.schemas import DEFAULT_ALGORITHMS
-from service.context import Kume
-from service.pages.rendering import page
-from service.plots.views import COMPARISON_VIEWS, job_views
-from service.routes.comparisons import comparison_result
-from service.routes.jobs import job_with_notice
-from service.views import comparison_view, dataset_view, job_view, page_view
-from store import comparisons, datasets, jobs
-from store.models import UNFINISHED
+from kume.algorithms.specs.algorithm import ANY_METRIC, Algorithm
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.recipe import Recipe
+from kume.plots.views import COMPARISON_VIEWS, job_views
+from kume.service.comparisons.schemas import DEFAULT_ALGORITHMS
+from kume.service.context import Kume
+from kume.service.pages.rendering import page
+from kume.service.routes.comparisons import comparison_result
+from kume.service.routes.jobs import job_with_notice
+from kume.service.views import comparison_view, dataset_view, job_view, page_view
+from kume.store import comparisons, datasets, jobs
+from kume.store.models import UNFINISHED
 
 router = APIRouter(include_in_schema=False)
 

@@ -2,14 +2,14 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 
-from algorithms.specs.algorithm import Algorithm
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.recipe import Kind
-from service.requests import Cursor, Limit
-from service.responses import json_response
-from service.schemas import AlgorithmInfo, Page
-from service.views import View
-from store.problem import NotFound
+from kume.algorithms.specs.algorithm import Algorithm
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.recipe import Kind
+from kume.service.requests import Cursor, Limit
+from kume.service.responses import json_response
+from kume.service.schemas import AlgorithmInfo, Page
+from kume.service.views import View
+from kume.store.problem import NotFound
 
 router = APIRouter(prefix="/algorithms", tags=["algorithms"])
 

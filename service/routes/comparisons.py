@@ -7,21 +7,21 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
-from algorithms.specs.result import Cost, Scores
-from algorithms.specs.table import Column
-from service.comparisons.expansion import submit_comparison
-from service.comparisons.findings import findings
-from service.comparisons.runs import Runs
-from service.comparisons.schemas import Comparison, ComparisonRequest, ComparisonResult, EndedComparison
-from service.context import Context, Kume
-from service.openapi import json_body
-from service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
-from service.responses import csv_response, json_response
-from service.schemas import Page
-from service.views import View, comparison_view, page_view
-from store import comparisons
-from store.database import UNAVAILABLE
-from store.models import UNFINISHED
+from kume.algorithms.specs.result import Cost, Scores
+from kume.algorithms.specs.table import Column
+from kume.service.comparisons.expansion import submit_comparison
+from kume.service.comparisons.findings import findings
+from kume.service.comparisons.runs import Runs
+from kume.service.comparisons.schemas import Comparison, ComparisonRequest, ComparisonResult, EndedComparison
+from kume.service.context import Context, Kume
+from kume.service.openapi import json_body
+from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
+from kume.service.responses import csv_response, json_response
+from kume.service.schemas import Page
+from kume.service.views import View, comparison_view, page_view
+from kume.store import comparisons
+from kume.store.database import UNAVAILABLE
+from kume.store.models import UNFINISHED
 
 router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 

@@ -4,16 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from algorithms.specs.recipe import Kind
-from service.context import Kume
-from service.ingestion import from_file, store_dataset
-from service.requests import Cursor, IdempotencyKey, Limit, key_for
-from service.responses import json_response
-from service.schemas import NAME_LENGTH, Dataset, Page
-from service.tables.reading import ReadOptions
-from service.uploads import Upload, received
-from service.views import View, dataset_view, page_view
-from store import datasets, idempotency
+from kume.algorithms.specs.recipe import Kind
+from kume.service.context import Kume
+from kume.service.ingestion import from_file, store_dataset
+from kume.service.requests import Cursor, IdempotencyKey, Limit, key_for
+from kume.service.responses import json_response
+from kume.service.schemas import NAME_LENGTH, Dataset, Page
+from kume.service.uploads import Upload, received
+from kume.service.views import View, dataset_view, page_view
+from kume.store import datasets, idempotency
+from kume.tables.reading import ReadOptions
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 

@@ -7,12 +7,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from service.context import Kume
-from service.schemas import Health
-from store import census
-from store.database import Database
-from store.models import Status
-from store.problem import Problem
+from kume.service.context import Kume
+from kume.service.schemas import Health
+from kume.store import census
+from kume.store.database import Database
+from kume.store.models import Status
+from kume.store.problem import Problem
 
 router = APIRouter(tags=["operating"])
 

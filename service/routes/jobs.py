@@ -5,16 +5,16 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
-from service.context import Context, Kume
-from service.openapi import json_body
-from service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
-from service.responses import json_response
-from service.schemas import EndedJob, Job, JobRequest, Page
-from service.submission import submit_job
-from service.views import View, job_view, page_view, result_view
-from store import census, jobs, transitions
-from store.database import UNAVAILABLE
-from store.models import UNFINISHED, Status
+from kume.service.context import Context, Kume
+from kume.service.openapi import json_body
+from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
+from kume.service.responses import json_response
+from kume.service.schemas import EndedJob, Job, JobRequest, Page
+from kume.service.submission import submit_job
+from kume.service.views import View, job_view, page_view, result_view
+from kume.store import census, jobs, transitions
+from kume.store.database import UNAVAILABLE
+from kume.store.models import UNFINISHED, Status
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 

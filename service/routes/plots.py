@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from algorithms.specs.errors import InvalidInput, listing
-from service.comparisons.findings import findings
-from service.comparisons.runs import Runs
-from service.context import Kume
-from service.plots.views import COMPARISON_VIEWS, ImageFormat, job_views
-from service.requests import Wait
-from service.routes.comparisons import awaited_comparison
-from service.routes.results import succeeded_job
+from kume.algorithms.specs.errors import InvalidInput, listing
+from kume.plots.views import COMPARISON_VIEWS, ImageFormat, job_views
+from kume.service.comparisons.findings import findings
+from kume.service.comparisons.runs import Runs
+from kume.service.context import Kume
+from kume.service.requests import Wait
+from kume.service.routes.comparisons import awaited_comparison
+from kume.service.routes.results import succeeded_job
 
 router = APIRouter(tags=["plots"])
 
@@ -41,7 +41,7 @@ async def plot_job(
     _check_view(view, job_views(job.summary))
 
     def draw() -> bytes:
-        from service.plots.job import draw_job
+        from kume.plots.job import draw_job
 
         return draw_job(kume.database, job, view, [name for name in (x, y) if name], image_format)
 
@@ -62,7 +62,7 @@ async def plot_comparison(
     _check_view(view, COMPARISON_VIEWS)
 
     def draw() -> bytes:
-        from service.plots.comparison import draw_comparison
+        from kume.plots.comparison import draw_comparison
 
         runs = Runs(kume.database, comparison.id)
         names = list(dict.fromkeys(run.dataset_id for run in runs.all)) or [""]

@@ -5,21 +5,21 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
-from algorithms.specs.errors import listing
-from algorithms.specs.result import DROPPED, Result
-from algorithms.specs.table import Column
-from service.context import Context, Kume
-from service.export import unused_name
-from service.openapi import json_body
-from service.requests import IdempotencyKey, Wait, key_for, parse_json
-from service.responses import csv_response, json_response
-from service.routes.jobs import STARTS_A_JOB, answer_for_new_job
-from service.schemas import PredictRequest
-from service.submission import submit_prediction
-from service.views import View, labels_view, result_view
-from store import datasets, jobs, npy
-from store.models import UNFINISHED
-from store.problem import Problem
+from kume.algorithms.specs.errors import listing
+from kume.algorithms.specs.result import DROPPED, Result
+from kume.algorithms.specs.table import Column
+from kume.service.context import Context, Kume
+from kume.service.openapi import json_body
+from kume.service.requests import IdempotencyKey, Wait, key_for, parse_json
+from kume.service.responses import csv_response, json_response
+from kume.service.routes.jobs import STARTS_A_JOB, answer_for_new_job
+from kume.service.schemas import PredictRequest
+from kume.service.submission import submit_prediction
+from kume.service.views import View, labels_view, result_view
+from kume.store import datasets, jobs, npy
+from kume.store.models import UNFINISHED
+from kume.store.problem import Problem
+from kume.tables.export import unused_name
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
 

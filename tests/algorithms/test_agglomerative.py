@@ -3,7 +3,7 @@ import pytest
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist, squareform
 
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support import tree_oracles as oracle
 from tests.support.data import IRIS, awkward, groups
 from tests.support.jobs import canonical, labels_of, run

@@ -5,10 +5,10 @@ import pytest
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from algorithms.selection import search
-from algorithms.selection.evidence import NAMES
-from algorithms.selection.judge import WEIGHTS_FILE
-from algorithms.specs.table import Column
+from kume.algorithms.evaluation.plausibility.evidence import NAMES
+from kume.algorithms.evaluation.plausibility.judge import WEIGHTS_FILE
+from kume.algorithms.selection import search
+from kume.algorithms.specs.table import Column
 from tests.support.data import groups
 from tests.support.jobs import run
 from training import network

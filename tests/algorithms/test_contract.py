@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from algorithms.compute import progress
-from algorithms.specs.algorithm import EUCLIDEAN_METRICS, Shape
-from algorithms.specs.catalog import CATALOG
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.compute import progress
+from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Shape
+from kume.algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support.data import groups
 from tests.support.jobs import canonical, predicted, run
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial import Delaunay
 
-from algorithms.compute.kernel import kernel
-from algorithms.geometry.predicates import Plane, in_circle, new_scratch, turns_left
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.geometry.predicates import Plane, in_circle, new_scratch, turns_left
 from tests.support import graph_oracles as oracle
 from tests.support.data import FAMILIES, awkward, groups
 from tests.support.jobs import run

@@ -4,7 +4,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeClassifier
 
-from algorithms.specs.table import Column
+from kume.algorithms.specs.table import Column
 from tests.support.data import IRIS, groups
 from tests.support.jobs import run, table_of
 

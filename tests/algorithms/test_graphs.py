@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support import graph_oracles as oracle
 from tests.support.data import CRABS, FAMILIES, IRIS, awkward, groups
 from tests.support.jobs import canonical, labels_of, run, sizes_of

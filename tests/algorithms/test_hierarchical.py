@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import Birch
 from sklearn.tree import DecisionTreeRegressor
 
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support import graph_oracles
 from tests.support import tree_oracles as oracle
 from tests.support.data import groups

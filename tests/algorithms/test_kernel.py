@@ -7,12 +7,12 @@ import numba
 import numpy as np
 import pytest
 
-from algorithms.compute import progress
-from algorithms.compute.counting import CountingCompiler, flops_so_far
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import load, multiply_add, root, store
-from algorithms.compute.meter import add_estimated_flops, measure
-from algorithms.compute.threads import map_chunks, use_threads
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.counting import CountingCompiler, flops_so_far
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import load, multiply_add, root, store
+from kume.algorithms.compute.meter import add_estimated_flops, measure
+from kume.algorithms.compute.threads import map_chunks, use_threads
 
 
 @kernel

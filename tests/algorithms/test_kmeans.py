@@ -6,9 +6,9 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from algorithms.compute import progress
-from algorithms.geometry.nearest_center import make_tiles, nearest_centers
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.compute import progress
+from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support.data import FAMILIES, IRIS, TUTORIAL, awkward, groups
 from tests.support.jobs import canonical, labels_of, run, sizes_of
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
-from algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.errors import InvalidInput
 from tests.support import graph_oracles as oracle
 from tests.support.data import IRIS, awkward
 from tests.support.jobs import labels_of, run

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.mixture import GaussianMixture
 
-from algorithms.partitional import som
+from kume.algorithms.partitional import som
 from tests.support.data import IRIS, groups
 from tests.support.jobs import canonical, labels_of, run, sizes_of
 

@@ -3,9 +3,9 @@ import pytest
 from sklearn import preprocessing
 from sklearn.decomposition import PCA
 
-from algorithms.preparation.prepare import prepare
-from algorithms.specs.errors import InvalidInput
-from algorithms.specs.recipe import Recipe
+from kume.algorithms.preparation.prepare import prepare
+from kume.algorithms.specs.errors import InvalidInput
+from kume.algorithms.specs.recipe import Recipe
 from tests.support.data import CRABS, IRIS
 from tests.support.jobs import labels_of, run, table_of
 

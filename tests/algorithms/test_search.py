@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from algorithms.geometry.distinct import distinct_rows
-from algorithms.geometry.many_centers import nearest_of_many
-from algorithms.geometry.metrics import Space
-from algorithms.geometry.neighbors import nearest_neighbors
-from algorithms.geometry.screen import is_worthwhile
-from algorithms.geometry.search import REACH, UNWEIGHTED, WARD, weigh_tree
-from algorithms.geometry.tree import build_tree
+from kume.algorithms.neighbors.distinct import distinct_rows
+from kume.algorithms.neighbors.many_centers import nearest_of_many
+from kume.algorithms.neighbors.metrics import Space
+from kume.algorithms.neighbors.nearest import nearest_neighbors
+from kume.algorithms.neighbors.screen import is_worthwhile
+from kume.algorithms.neighbors.search import REACH, UNWEIGHTED, WARD, weigh_tree
+from kume.algorithms.neighbors.tree import build_tree
 
 ROWS, FEATURES = 1603, 40
 AWKWARD = {

@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.svm import OneClassSVM
 
-from algorithms.compute.kernel import kernel
-from algorithms.compute.lanes import exponential, load, store
-from algorithms.graph.svc import segments
+from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.lanes import exponential, load, store
+from kume.algorithms.graph.svc import segments
 from tests.support import graph_oracles as oracle
 from tests.support.data import CRAB_CLASSES, CRABS, FAMILIES, IRIS, SPECIES, awkward, groups
 from tests.support.jobs import canonical, run, sizes_of

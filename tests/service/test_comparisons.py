@@ -4,7 +4,7 @@ import io
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from service.comparisons.schemas import ComparisonResult
+from kume.service.comparisons.schemas import ComparisonResult
 from tests.support.data import TUTORIAL, groups, npy_bytes
 
 STUDY = {

@@ -2,7 +2,7 @@
 
 import re
 
-from algorithms.specs.catalog import CATALOG
+from kume.algorithms.specs.catalog import CATALOG
 
 
 def test_algorithms_are_listed_with_their_schemas(kume):

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from algorithms.specs.result import Result
-from service.schemas import Job
+from kume.algorithms.specs.result import Result
+from kume.service.schemas import Job
 from tests.support.data import TUTORIAL
 
 KMEANS = {"algorithm": "kmeans", "params": {"k": 2}}

@@ -7,8 +7,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 from scipy.spatial.distance import cdist
 
-from service.plots.canvas import NOISE_GREY, PALETTE
-from service.plots.views import COMPARISON_VIEWS, job_views
+from kume.plots.canvas import NOISE_GREY, PALETTE
+from kume.plots.views import COMPARISON_VIEWS, job_views
 from tests.support.data import IRIS
 
 pytestmark = pytest.mark.parametrize("stack", ["embedded"], indirect=True)

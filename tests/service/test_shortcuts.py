@@ -6,12 +6,11 @@ import random
 import numpy as np
 import pytest
 
-from algorithms.specs.errors import InvalidInput
-from service.limits import check_json_depth
-from service.tables import columns, sheets
-from service.tables.formats import read_file
-from service.tables.reading import ReadOptions
-from store.problem import Problem
+from kume.algorithms.specs.errors import InvalidInput, TooLarge
+from kume.tables import columns, sheets
+from kume.tables.formats import read_file
+from kume.tables.limits import check_json_depth
+from kume.tables.reading import ReadOptions
 
 USUAL = [["7", "-12", "0", "305"], ["1.5", "2", "-0.25", "3.5e-3"], ["1,5", "2", "-0,25"], ["1,234", "5,678", "12"]]
 ODD = ["", "NA", "n/a", "-200", "007", "1.234", "1,234", "1e999", "inf", " 4", "+4", "5%", "x", "12345678901234567"]
@@ -54,5 +53,5 @@ def test_only_brackets_outside_strings_count_as_depth(text):
         return f"[{json.dumps(text)}, {'[' * (depth - 1)}{']' * depth}".encode()
 
     check_json_depth(nested(32))
-    with pytest.raises(Problem, match="33 deep"):
+    with pytest.raises(TooLarge, match="33 deep"):
         check_json_depth(nested(33))

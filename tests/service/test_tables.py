@@ -10,12 +10,12 @@ import numpy as np
 import openpyxl
 import pytest
 
-from algorithms.specs.errors import InvalidInput
-from service.tables.engine import engine_for
-from service.tables.formats import read_file
-from service.tables.profile import describe_columns
-from service.tables.reading import ReadOptions
-from store.problem import Problem
+from kume.algorithms.specs.errors import InvalidInput
+from kume.store.problem import Problem
+from kume.tables.engine import engine_for
+from kume.tables.formats import read_file
+from kume.tables.profile import describe_columns
+from kume.tables.reading import ReadOptions
 
 HEADER = ["place", "width", "mass"]
 PLACES = ["Çeşme", "Iğdır, east", "Şile", "Ağrı", "Muğla", "Eskişehir", "Niğde"]

@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from service.built_in import add_built_in_datasets
-from store.database import Database
-from store.schema import migrate
-from store.settings import StoreSettings
+from kume.service.built_in import add_built_in_datasets
+from kume.store.database import Database
+from kume.store.schema import migrate
+from kume.store.settings import StoreSettings
 from tests.support.servers import Postgres
 
 

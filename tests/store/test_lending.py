@@ -4,8 +4,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from store import jobs, models, transitions
-from store.lending import BatchResults
+from kume.store import jobs, models, transitions
+from kume.store.lending import BatchResults
 from tests.store.test_transitions import count, enqueue
 
 EDGES = np.arange(50_000)

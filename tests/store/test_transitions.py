@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 
-from store import bundles, jobs, models, transitions
+from kume.store import bundles, jobs, models, transitions
 
 EXPIRED = -1
 

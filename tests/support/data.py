@@ -3,7 +3,7 @@ import io
 
 import numpy as np
 
-from service.built_in import built_in_csv
+from kume.service.built_in import built_in_csv
 
 
 def built_in(name):

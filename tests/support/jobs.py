@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from algorithms.compute.threads import use_threads
-from algorithms.pipeline import start
-from algorithms.prediction import Model, predict
-from algorithms.specs.recipe import Recipe
-from algorithms.specs.table import Column, ColumnInfo
-from algorithms.specs.validation import resolve
+from kume.algorithms.compute.threads import use_threads
+from kume.algorithms.pipeline import start
+from kume.algorithms.prediction import Model, predict
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Column, ColumnInfo
+from kume.algorithms.specs.validation import resolve
 
 
 def table_of(rows):

@@ -15,9 +15,9 @@ import httpx
 import psutil
 from sqlalchemy import func, select
 
-from store import models
-from store.database import Database
-from store.settings import StoreSettings
+from kume.store import models
+from kume.store.database import Database
+from kume.store.settings import StoreSettings
 from tests.support.data import groups, npy_bytes
 from tests.support.servers import eventually
 from tests.support.service import STACKS, alive, runners, service_on

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints
-from algorithms.compute import progress
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.geometry.metrics import Space
-from algorithms.geometry.neighbors import keys_at_rank, nearest_allowed
-from algorithms.geometry.sites import Sites, find_sites
-from algorithms.geometry.tree import Tree, build_tree
-from algorithms.graph.svc.kernel_sum import add_values, kernel_sum
-from algorithms.graph.svc.segments import connect_inside
-from algorithms.graph.svc.sphere import smallest_sphere
-from algorithms.problem import Clustering, Problem
-from algorithms.specs.graph import SupportVectorParams
-from algorithms.specs.result import NOISE
+from kume.algorithms.arrays import Flags, Floats, Ints
+from kume.algorithms.clustering import Clustering, Points
+from kume.algorithms.compute import progress
+from kume.algorithms.graph.svc.kernel_sum import add_values, kernel_sum
+from kume.algorithms.graph.svc.segments import connect_inside
+from kume.algorithms.graph.svc.sphere import smallest_sphere
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.metrics import Space
+from kume.algorithms.neighbors.nearest import keys_at_rank, nearest_allowed
+from kume.algorithms.neighbors.sites import Sites, find_sites
+from kume.algorithms.neighbors.tree import Tree, build_tree
+from kume.algorithms.specs.graph import SupportVectorParams
+from kume.algorithms.specs.result import NOISE
 
 CONTOUR_TOLERANCE = 1e-7
 _RESTRICTED = (
@@ -39,9 +39,9 @@ class Contours(NamedTuple):
     model: dict[str, Any]
 
 
-def build(problem: Problem, params: SupportVectorParams) -> Contours:
+def build(data: Points, params: SupportVectorParams) -> Contours:
     with progress.step(0, 0.02):
-        sites = find_sites(problem.space)
+        sites = find_sites(data.space)
         tree, area = sites.tree, sites.tree.metric.unit**2
         q = _default_q(tree) * params.default_factor if params.q is None else min(params.q * area, 1e300)
     # Copies of a row are one site, with all their allowances.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Ints, Longs
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import exponential, lane, lane_sum, larger, load, multiply_add, spread, store
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import PACKET, Space, as_packets, keys_to_box, new_packet, squared_distances
-from algorithms.geometry.tree import ROOT, STACK_SIZE, Tree, build_tree, is_leaf
+from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import exponential, lane, lane_sum, larger, load, multiply_add, spread, store
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, keys_to_box, new_packet, squared_distances
+from kume.algorithms.neighbors.tree import ROOT, STACK_SIZE, Tree, build_tree, is_leaf
 
 _NEGLIGIBLE_EXPONENT = 32.0  # e⁻³² is 1e-14, of weights that add up to 1
 _OVERHEAD = 8  # of one evaluation, in packets

@@ -3,10 +3,10 @@ make; this follows them to the end, fixing each weight that reaches a bound on t
 
 import numpy as np
 
-from algorithms.arrays import Floats, Longs
-from algorithms.compute.arithmetic import add_multiple
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.linear_algebra import positive_definite_inverse
+from kume.algorithms.arrays import Floats, Longs
+from kume.algorithms.compute.arithmetic import add_multiple
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.linear_algebra import positive_definite_inverse
 
 _DAMPING = 1e-10  # keeps the matrix invertible when points nearly coincide
 

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Flags, Floats, Ints, Longs
-from algorithms.compute import progress
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.centers import cluster_sizes
-from algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
-from algorithms.geometry.metrics import Space
-from algorithms.geometry.neighbors import nearest_neighbors
-from algorithms.geometry.spanning_tree import LISTED, spanning_tree
-from algorithms.geometry.tree import build_tree, select_smallest
-from algorithms.geometry.union_find import components, number_sets, singletons, unite_kept
-from algorithms.graph.svc.kernel_sum import KernelSum, Work, bound_in_box, new_work, squared_gap, value_at
+from kume.algorithms.arrays import Flags, Floats, Ints, Longs
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.geometry.edges import Edges, add_edge, collect_edges, joined
+from kume.algorithms.geometry.spanning_tree import LISTED, spanning_tree
+from kume.algorithms.graph.svc.kernel_sum import KernelSum, Work, bound_in_box, new_work, squared_gap, value_at
+from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.metrics import Space
+from kume.algorithms.neighbors.nearest import nearest_neighbors
+from kume.algorithms.neighbors.tree import build_tree, select_smallest
+from kume.algorithms.neighbors.union_find import components, number_sets, singletons, unite_kept
 
 SAMPLES = 20
 # Packets of kernel terms, times features, that the search between groups may spend: some ten seconds.

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.arrays import Floats, Longs, aligned
-from algorithms.compute import progress
-from algorithms.compute.arithmetic import dot, first_place, total
-from algorithms.compute.kernel import inlined, kernel
-from algorithms.compute.lanes import (
+from kume.algorithms.arrays import Floats, Longs, aligned
+from kume.algorithms.compute import progress
+from kume.algorithms.compute.arithmetic import dot, first_place, total
+from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.lanes import (
     exponential,
     lane,
     lane_min,
@@ -26,10 +26,10 @@ from algorithms.compute.lanes import (
     spread,
     store,
 )
-from algorithms.compute.threads import map_chunks
-from algorithms.geometry.metrics import PACKET, as_packets, squared_distances
-from algorithms.graph.svc.kernel_sum import add_values, kernel_sum
-from algorithms.graph.svc.newton import newton_descent
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.graph.svc.kernel_sum import add_values, kernel_sum
+from kume.algorithms.graph.svc.newton import newton_descent
+from kume.algorithms.neighbors.metrics import PACKET, as_packets, squared_distances
 
 _TOLERANCE = 2e-8  # of the level; well inside the contour's own
 _LARGEST_SET = 4096

@@ -1,0 +1,73 @@
+"""Keeps compiled kernels on disk, in a folder named after all the source that went into them."""
+
+import hashlib
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from numba.core import caching
+
+from kume.algorithms.settings import compute_settings
+
+_IMPORT = re.compile(r"^from (kume\.algorithms\.(?!specs)[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+@cache
+def fingerprint(module: str) -> str:
+    """A hash of a module's source and all that it imports: numba itself misses a change to a helper elsewhere."""
+    source = inspect.getsource(sys.modules[module])
+    imported = [fingerprint(name) for name in _imported_modules(source)]
+    return hashlib.sha256("".join([numba.__version__, source, *imported]).encode()).hexdigest()[:16]
+
+
+def _imported_modules(source: str) -> list[str]:
+    named = [
+        name
+        for origin, members in _IMPORT.findall(source)
+        for name in (origin, *(f"{origin}.{member}" for member in re.findall(r"\w+", members)))
+    ]
+    return [name for name in named if name in sys.modules]
+
+
+class _Locator(caching._CacheLocator):
+    """numba's own takes its folder from a setting that the process's other users of numba share."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._fingerprint, self._line = fingerprint(function.__module__), function.__code__.co_firstlineno
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], _: str) -> _Locator:
+        return cls(function)
+
+    def get_cache_path(self) -> str:
+        return str(compute_settings().cache_dir / self._fingerprint)
+
+    def get_source_stamp(self) -> str:
+        return self._fingerprint
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+class _Files(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class SharedCache(caching.FunctionCache):
+    """Locked, since two processes that save different signatures at once would pick one file name."""
+
+    _impl_class = _Files
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with FileLock(Path(self.cache_path, "lock")):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with FileLock(Path(self.cache_path, "lock")):
+            super().save_overload(signature, compiled)

@@ -1,0 +1,1 @@
+"""How plausible a partition is when there is no truth: the evidence, and the judge that weighs it."""

@@ -1,0 +1,1 @@
+"""Metrics, the k-d tree, and the searches for nearest neighbours and nearest centres."""

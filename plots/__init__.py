@@ -1,0 +1,1 @@
+"""Results as pictures. Nothing here knows about the web or the database."""
