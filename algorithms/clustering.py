@@ -16,6 +16,7 @@ class Points:
     rows: Ints  # each point's row in the input
     seed: int
     prepare: Callable[[Floats], Floats]  # takes rows in the features' own units into the space
+    weights: Floats | None = None  # all above 0; a whole weight stands for that many copies of its point
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

@@ -6,9 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Kind, Recipe
-from kume.algorithms.specs.table import ColumnInfo
+from kume.algorithms.specs.table import ColumnInfo, Dataset
 from kume.algorithms.specs.validation import resolve, resolve_prediction
 from kume.service.context import Context
 from kume.service.ingestion import from_rows
@@ -30,8 +29,7 @@ def submit_job(context: Context, request: JobRequest, key: Key | None) -> View:
 def submit_prediction(context: Context, fitted_job_id: str, request: PredictRequest, key: Key | None) -> View:
     def job_for(dataset: dict[str, Any]) -> transitions.NewJob:
         fitted = Recipe.model_validate(jobs.recipe_of(context.database, fitted_job_id))
-        truth = dataset["truth"] if request.truth is None else request.truth
-        recipe = resolve_prediction(fitted, truth, dataset["rows"], [ColumnInfo(**each) for each in dataset["columns"]])
+        recipe = resolve_prediction(fitted, request.truth, _described(dataset))
         return transitions.NewJob(dataset["id"], recipe.model_dump(), request.name, fitted_job_id)
 
     return _submit(context, request, "table", key, job_for)
@@ -79,10 +77,10 @@ def check_room(connection: Connection, new_jobs: int) -> None:
 
 def new_job(context: Context, recipe: Recipe, dataset: dict[str, Any], name: str | None) -> transitions.NewJob:
     """Refuses whatever the recipe and the dataset's metadata show to be impossible."""
-    if "kind" in recipe.model_fields_set and recipe.kind != dataset["kind"]:
-        raise InvalidInput(f"this dataset was stored as {dataset['kind']}; upload it with ?kind={recipe.kind}", "kind")
-    truth = dataset["truth"] if recipe.truth is None else recipe.truth
-    recipe = recipe.model_copy(update={"kind": dataset["kind"], "truth": truth})
-    columns = [ColumnInfo(**column) for column in dataset["columns"]]
-    recipe = resolve(recipe, dataset["rows"], columns, context.worker_settings.job_memory_limit)
+    recipe = resolve(recipe, _described(dataset), context.worker_settings.job_memory_limit)
     return transitions.NewJob(dataset["id"], recipe.model_dump(), name)
+
+
+def _described(dataset: dict[str, Any]) -> Dataset:
+    columns = [ColumnInfo(**column) for column in dataset["columns"]]
+    return Dataset(dataset["kind"], dataset["rows"], columns, lambda _: {}, dataset["truth"])

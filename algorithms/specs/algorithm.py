@@ -83,6 +83,7 @@ class Algorithm:
     cut_params: tuple[str, ...] = ()
     metrics: tuple[MetricName, ...] = ANY_METRIC
     takes_matrices: bool = True
+    takes_weights: bool = False
     invariances: tuple[Invariance, ...] = ALL_INVARIANCES
     sweep: dict[str, list[Any]] = field(default_factory=lambda: {"k": list(range(2, 11))})
     more_clusters: str = "raise params.k"

@@ -41,9 +41,11 @@ class DataChoices(Strict):
     """Which columns are clustered, and how they are prepared and compared."""
 
     features: Annotated[list[str], Field(min_length=1)] | None = None
-    """Column names. By default, the dataset's own choice, less `truth`."""
+    """Column names. By default, the dataset's own choice, less `truth` and `weights`."""
     truth: str | list[Any] | None = None
     """Known classes to score against: a column name, or one label a row."""
+    weights: str | list[Any] | None = None
+    """How much each row counts: a column name, or one number a row. A whole weight equals that many copies."""
     metric: MetricName = "euclidean"
     minkowski_p: Annotated[float, Field(ge=1, le=16)] | None = None
     """The power of the `minkowski` metric."""
@@ -64,4 +66,4 @@ class Recipe(DataChoices):
 
     def columns(self) -> list[str]:
         """The columns that a resolved recipe reads."""
-        return [*(self.features or []), *([self.truth] if isinstance(self.truth, str) else [])]
+        return [*(self.features or []), *(each for each in (self.truth, self.weights) if isinstance(each, str))]

@@ -1,10 +1,12 @@
 """A dataset as the numerics see it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
+
+from kume.algorithms.specs.recipe import Kind
 
 ColumnType = Literal["number", "category", "datetime", "text"]
 SPARE_CATEGORY = "a category; name it in features to use it"
@@ -39,3 +41,14 @@ class ColumnInfo(BaseModel):
 
 
 Table = dict[str, Column]
+
+
+class Dataset(NamedTuple):
+    """What is known of a table without reading it, and the way to read some of its columns."""
+
+    kind: Kind
+    rows: int
+    columns: list[ColumnInfo]
+    read: Callable[[Sequence[str]], Table]
+    truth: str | None = None  # the column that jobs score against, unless they name another
+    warnings: Sequence[str] = ()

@@ -8,16 +8,20 @@ from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Shape
 from kume.algorithms.specs.catalog import CATALOG, find_algorithm
 from kume.algorithms.specs.errors import InvalidInput, counted, listing
 from kume.algorithms.specs.recipe import Preprocess, Recipe
-from kume.algorithms.specs.table import SPARE_CATEGORY, ColumnInfo
+from kume.algorithms.specs.table import SPARE_CATEGORY, ColumnInfo, Dataset
 
 
-def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_limit: float) -> Recipe:
+def resolve(recipe: Recipe, dataset: Dataset, memory_limit: float) -> Recipe:
     """The recipe with every parameter present, and every column under its stored name."""
+    rows, columns = dataset.rows, dataset.columns
+    if "kind" in recipe.model_fields_set and recipe.kind != dataset.kind:
+        raise InvalidInput(f"this dataset was stored as {dataset.kind}; upload it with ?kind={recipe.kind}", "kind")
     algorithm = find_algorithm(recipe.algorithm)
     params = algorithm.params.parse(recipe.params, "params")
-    recipe = _with_stored_names(recipe, columns)
+    recipe = _with_stored_names(recipe, dataset)
     features = recipe.features or []
     _check_truth(recipe, rows)
+    _check_weights(recipe, dataset)
     if algorithm.reads_items and recipe.metric == "euclidean":  # the default, which stands for no choice
         recipe = recipe.model_copy(update={"metric": "jaccard"})
     _check_pairing(recipe, algorithm)
@@ -43,16 +47,15 @@ def resolve(recipe: Recipe, rows: int, columns: Sequence[ColumnInfo], memory_lim
     return recipe.model_copy(update={"params": params.model_dump()})
 
 
-def resolve_prediction(
-    fitted: Recipe, truth: str | list[Any] | None, rows: int, columns: Sequence[ColumnInfo]
-) -> Recipe:
+def resolve_prediction(fitted: Recipe, truth: str | list[Any] | None, dataset: Dataset) -> Recipe:
     """The fitted job's recipe, with the new dataset's names. Columns with no names are taken in order."""
+    columns, truth = dataset.columns, dataset.truth if truth is None else truth
     features, names = fitted.features or [], [column.name for column in columns]
     if names != [f"column_{position}" for position in range(1, len(features) + 1)] or set(features) == set(names):
         names = stored_names(features, columns, "data")
     truth = stored_names([truth], columns, "truth")[0] if isinstance(truth, str) else truth
-    recipe = fitted.model_copy(update={"features": names, "truth": truth})
-    _check_truth(recipe, rows)
+    recipe = fitted.model_copy(update={"features": names, "truth": truth, "weights": None})
+    _check_truth(recipe, dataset.rows)
     return recipe
 
 
@@ -78,21 +81,26 @@ def stored_names(wanted: Sequence[str], columns: Sequence[ColumnInfo], field: st
     return names
 
 
-def _with_stored_names(recipe: Recipe, columns: Sequence[ColumnInfo]) -> Recipe:
-    truth = stored_names([recipe.truth], columns, "truth")[0] if isinstance(recipe.truth, str) else recipe.truth
+def _with_stored_names(recipe: Recipe, dataset: Dataset) -> Recipe:
+    columns = dataset.columns
+    roles = {"truth": dataset.truth if recipe.truth is None else recipe.truth, "weights": recipe.weights}
+    named = {role: stored_names([name], columns, role)[0] for role, name in roles.items() if isinstance(name, str)}
+    taken = {name: f"the {role}" for role, name in named.items()}
     if recipe.features:
         features = stored_names(recipe.features, columns, "features")
     else:
-        features = [column.name for column in columns if column.feature and column.name != truth]
+        features = [column.name for column in columns if column.feature and column.name not in taken]
     features = features or [
-        column.name for column in columns if column.reason == SPARE_CATEGORY and column.name != truth
+        column.name for column in columns if column.reason == SPARE_CATEGORY and column.name not in taken
     ]
     if not features:
-        reasons = listing(f"{column.name} ({column.reason or 'the truth'})" for column in columns)
+        reasons = listing(f"{column.name} ({column.reason or taken[column.name]})" for column in columns)
         raise InvalidInput(f"no column is a feature by default: {reasons}; name some in features", "features")
     log = stored_names(recipe.preprocess.log, columns, "preprocess.log")
     preprocess = recipe.preprocess.model_copy(update={"log": log})
-    return recipe.model_copy(update={"features": features, "truth": truth, "preprocess": preprocess})
+    return recipe.model_copy(
+        update={"kind": dataset.kind, "features": features, "preprocess": preprocess} | roles | named
+    )
 
 
 def _check_truth(recipe: Recipe, rows: int) -> None:
@@ -104,7 +112,24 @@ def _check_truth(recipe: Recipe, rows: int) -> None:
         raise InvalidInput("each label in truth must be a number, a text or null", "truth")
 
 
+def _check_weights(recipe: Recipe, dataset: Dataset) -> None:
+    """Their values are checked when they are read."""
+    weights = recipe.weights
+    if isinstance(weights, str):
+        if next(column.type for column in dataset.columns if column.name == weights) != "number":
+            raise InvalidInput(f"weights must be numbers, and the column {weights!r} holds something else", "weights")
+    elif weights is not None:
+        if len(weights) != dataset.rows:
+            found = f"{counted(len(weights), 'number')} for {counted(dataset.rows, 'row')}"
+            raise InvalidInput(f"weights has {found}", "weights")
+        if set(map(type, weights)) - {int, float}:
+            raise InvalidInput("each of the weights must be a number", "weights")
+
+
 def _check_pairing(recipe: Recipe, algorithm: Algorithm) -> None:
+    if recipe.weights is not None and not algorithm.takes_weights:
+        able = listing(name for name, entry in CATALOG.items() if entry.takes_weights)
+        raise InvalidInput(f"{algorithm.name} is not defined for weighted rows; these take weights: {able}", "weights")
     if recipe.kind != "table" and not algorithm.takes_matrices:
         able = listing(name for name, entry in CATALOG.items() if entry.takes_matrices)
         raise InvalidInput(

@@ -6,7 +6,7 @@ from kume.algorithms.compute.threads import use_threads
 from kume.algorithms.pipeline import start
 from kume.algorithms.prediction import Model, predict
 from kume.algorithms.specs.recipe import Recipe
-from kume.algorithms.specs.table import Column, ColumnInfo
+from kume.algorithms.specs.table import Column, ColumnInfo, Dataset
 from kume.algorithms.specs.validation import resolve
 
 
@@ -23,7 +23,8 @@ def recipe_for(algorithm, table, params=None, **fields):
         for name, column in table.items()
     ]
     recipe = Recipe.parse({"algorithm": algorithm, "params": params or {}, **fields})
-    return resolve(recipe, len(next(iter(table.values())).values), columns, memory_limit=8e9)
+    rows = len(next(iter(table.values())).values)
+    return resolve(recipe, Dataset(recipe.kind, rows, columns, lambda _: table), memory_limit=8e9)
 
 
 def run(algorithm, rows, params=None, threads=2, **fields):
