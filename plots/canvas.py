@@ -1,15 +1,14 @@
-"""The look that every picture shares."""
+"""The look that every picture shares. It is set on each figure, since matplotlib's own settings are the user's."""
 
 import io
 import threading
-import warnings
 from collections.abc import Callable
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 # Okabe and Ito's colours, then three of Tol's: all stay apart under the common kinds of colour blindness.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#222222"]
@@ -17,29 +16,39 @@ MARKERS = "os^DvP"
 NOISE_GREY, CUT_RED, INK = "#b4b4b4", "#d7191c", "#333333"
 _LEGEND_ENTRIES = 12
 
-matplotlib.rcParams.update(
-    {
-        "text.parse_math": False,  # a column may be called $x$
-        "font.size": 10,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.titlelocation": "left",
-        "axes.titlesize": 11,
-        "axes.edgecolor": "#888888",
-        "legend.frameon": False,
-        "svg.hashsalt": "kume",
-    }
-)
-warnings.filterwarnings("ignore", "Glyph .* missing")
 _one_at_a_time = threading.Lock()  # matplotlib's font caches are not safe across threads
 
 
-def render(draw: Callable[[Figure], None], image_format: str) -> bytes:
+class _NotebookFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain Figure only once pyplot has been imported."""
+        return render(lambda: self, "png")
+
+
+def drawn(draw: Callable[[Figure], None]) -> Figure:
+    """A new figure, drawn on and styled. pyplot does not know of it, so it needs no closing."""
+    figure = _NotebookFigure((8.5, 5.2), dpi=110, layout="constrained")
+    draw(figure)
+    for axes in figure.axes:
+        for side, spine in axes.spines.items():
+            spine.set(edgecolor="#888888", visible=spine.get_visible() and side not in ("top", "right"))
+    for legend in figure.legends:
+        legend.set_frame_on(False)
+    for text in figure.findobj(Text):
+        if text.get_text():  # numbers on the axes are still blank, and are matplotlib's to format
+            text.set(parse_math=False, usetex=False)  # a column may be called $x$
+    return figure
+
+
+def render(make_figure: Callable[[], Figure], image_format: str) -> bytes:
+    file = io.BytesIO()
     with _one_at_a_time:
-        figure, file = Figure((8.5, 5.2), dpi=110, layout="constrained"), io.BytesIO()
-        draw(figure)
-        figure.savefig(file, format=image_format)
+        make_figure().savefig(file, format=image_format)
     return file.getvalue()
+
+
+def set_title(axes: Axes, text: str, size: int = 11) -> None:
+    axes.set_title(text, loc="left", fontsize=size)
 
 
 def colour(label: int) -> str:

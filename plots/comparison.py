@@ -8,31 +8,37 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from kume.algorithms.specs.errors import counted
-from kume.plots.canvas import INK, colour, draw_points, marker, render, say
-from kume.plots.plane import plane_of, thinned
-from kume.service.comparisons.runs import Runs
-from kume.service.views import View
-from kume.store.database import Database
+from kume.algorithms.specs.errors import InvalidInput, counted, listing
+from kume.plots.canvas import INK, colour, draw_points, drawn, marker, say, set_title
+from kume.plots.plane import PlottedJob, plane_of, thinned
+from kume.plots.views import COMPARISON_VIEWS, check_view
+
+type Record = dict[str, Any]
 
 
-def draw_comparison(database: Database, runs: Runs, found: View, dataset: str, view: str, image_format: str) -> bytes:
-    chart = _Chart(database, runs, found, dataset)
-    return render(
-        getattr(chart, view) if chart.best else lambda figure: say(figure, "No run on this dataset has succeeded."),
-        image_format,
-    )
+def comparison_figure(
+    result: Record, job_of: Callable[[str], PlottedJob], view: str = "partitions", dataset: str | None = None
+) -> Figure:
+    """`result` is a comparison's runs and findings, as the API gives them. `job_of` takes a run's `job_id`."""
+    check_view(view, COMPARISON_VIEWS)
+    names = list(dict.fromkeys(run["dataset"] for run in result["runs"])) or [""]
+    if dataset not in (None, *names):
+        raise InvalidInput(f"this comparison's datasets are: {listing(names)}", "dataset")
+    chart = _Chart(result, job_of, dataset or names[0])
+    if not chart.best:
+        return drawn(lambda figure: say(figure, "No run on this dataset has succeeded."))
+    return drawn(getattr(chart, view))
 
 
 class _Chart:
-    def __init__(self, database: Database, runs: Runs, found: View, dataset: str) -> None:
-        self._database, self._runs = database, runs
-        self.best = [each for each in found["summary"] if each["dataset"] == dataset]
+    def __init__(self, result: Record, job_of: Callable[[str], PlottedJob], dataset: str) -> None:
+        self._job_of = job_of
+        self.best = [each for each in result["summary"] if each["dataset"] == dataset]
         self._pareto: list[str] = next(
-            (each["pareto"] for each in found["recommendations"] if each["dataset"] == dataset), []
+            (each["pareto"] for each in result["recommendations"] if each["dataset"] == dataset), []
         )
         self._clean = [
-            runs.view(run) for run in runs.all if run.dataset_id == dataset and run.summary and run.snr_db is None
+            run for run in result["runs"] if run["dataset"] == dataset and run["cost"] and run["snr_db"] is None
         ]
         has_truth = all(each["scores"]["adjusted_rand"] is not None for each in self.best)
         self._score, self._score_name = (
@@ -40,13 +46,13 @@ class _Chart:
         )
 
     def partitions(self, figure: Figure) -> None:
-        chosen = {run.id: run for run in self._runs.all}
-        rows = thinned(self._runs.labels(self.best[0]["job_id"]), 4000)
-        plane = plane_of(self._database, chosen[self.best[0]["job_id"]], rows, [])
+        first = self._job_of(self.best[0]["job_id"])
+        rows = thinned(first.arrays["labels"], 4000)
+        plane = plane_of(first, rows)
         for axes, best in self._panels(figure, self.best):
-            draw_points(axes, plane.at(rows), self._runs.labels(best["job_id"])[rows], 0.6)
+            draw_points(axes, plane.at(rows), self._job_of(best["job_id"]).arrays["labels"][rows], 0.6)
             found = f"{counted(best['n_clusters'], 'cluster')}, {best['scores'][self._score] or 0:.2f}"
-            axes.set_title(f"{best['algorithm']}\n{found}", fontsize=9)
+            set_title(axes, f"{best['algorithm']}\n{found}", 9)
             axes.set(xticks=[], yticks=[])
         figure.suptitle(
             f"Each algorithm's best partition, with its {self._score_name[0].lower()}{self._score_name[1:]}",
@@ -58,7 +64,7 @@ class _Chart:
     def tradeoff(self, figure: Figure) -> None:
         axes = figure.subplots()
 
-        def places(runs: list[View]) -> list[list[float]]:
+        def places(runs: list[Record]) -> list[list[float]]:
             return [[max(1, run["cost"]["flops"]) for run in runs], [run["scores"][self._score] or 0 for run in runs]]
 
         for index, best in enumerate(self.best):
@@ -67,8 +73,9 @@ class _Chart:
         front = sorted(
             (run for run in self._clean if run["job_id"] in self._pareto), key=lambda run: run["cost"]["flops"]
         )
-        axes.step(*places(front), where="post", color=INK, lw=0.8, zorder=0, label="unbeaten")
-        axes.set(xlabel="Flops", ylabel=self._score_name, title="Quality against cost, for every clean run")
+        axes.step(*places(front), where="post", color=INK, lw=0.8, zorder=0, label="Pareto front")
+        axes.set(xlabel="Flops", ylabel=self._score_name)
+        set_title(axes, "Quality against cost, for every clean run")
         _logarithmic(axes)
         figure.legend(loc="outside right upper")
 
@@ -78,7 +85,8 @@ class _Chart:
             values = [best["cost"][name] for best in self.best]
             bars = axes.barh([_name(best) for best in self.best], values, color=list(map(colour, range(len(values)))))
             axes.bar_label(bars, list(map(_compact, values)), padding=3, fontsize=8)
-            axes.set(title=title, xticks=[], xlim=(0, 1.35 * max(values) or 1), ylim=(len(values) - 0.4, -0.6))
+            set_title(axes, title)
+            axes.set(xticks=[], xlim=(0, 1.35 * max(values) or 1), ylim=(len(values) - 0.4, -0.6))
             axes.spines["bottom"].set_visible(False)
         figure.suptitle("The cost of each algorithm's best setting", fontsize=11)
 
@@ -90,7 +98,7 @@ class _Chart:
             return say(figure, "No algorithm was run over a range of thresholds.")
         for axes, (index, best, name, points) in self._panels(figure, swept):
             axes.plot(*zip(*points, strict=True), marker="o", ms=4, color=colour(index))
-            axes.set_title(best["algorithm"], fontsize=9)
+            set_title(axes, best["algorithm"], 9)
             axes.set(xlabel=name, ylim=(0, None))
             axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         figure.supylabel("Clusters", fontsize=10)
@@ -110,12 +118,12 @@ class _Chart:
             xlabel="Signal-to-noise ratio in dB: noisier to the right",
             ylabel="Adjusted Rand index against the clean run",
         )
-        axes.set_title("Robustness of each best setting, with its range over repeats")
+        set_title(axes, "Robustness of each best setting, with its range over repeats")
         figure.legend(loc="outside right upper")
         return None
 
     def _sweep(self, algorithm: str) -> tuple[str, list[tuple[float, int]]] | None:
-        """The number that takes the most values, and the clusters at each."""
+        """The numeric parameter that was given the most values, and the number of clusters at each."""
         own = [run for run in self._clean if run["algorithm"] == algorithm]
         lines = {
             name: sorted(
@@ -138,7 +146,7 @@ class _Chart:
         return [(figure.add_subplot(down, across, place), item) for place, item in enumerate(items, 1)]
 
 
-def _name(best: View) -> str:
+def _name(best: Record) -> str:
     return str(best["algorithm"]) + ("" if best["cost"]["flops_exact"] else " (flops estimated)")
 
 

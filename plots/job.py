@@ -1,5 +1,6 @@
 """The pictures of one job."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,40 +8,49 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from sqlalchemy import Row
 
 from kume.algorithms.specs.errors import counted
-from kume.plots.canvas import CUT_RED, INK, cluster_legend, colour, draw_points, marker, render, say, short
+from kume.algorithms.specs.table import Dataset
+from kume.plots.canvas import CUT_RED, INK, cluster_legend, colour, draw_points, drawn, marker, say, set_title, short
 from kume.plots.contour import ARRAYS, draw_contour
 from kume.plots.dendrogram import draw_dendrogram
-from kume.plots.plane import Plane, plane_of, thinned
-from kume.store import datasets, jobs
-from kume.store.database import Database
+from kume.plots.plane import Plane, PlottedJob, plane_of, thinned
+from kume.plots.views import check_view, job_views
 
 _MOST_EDGES = 15_000
 _MOST_FEATURES = 30
 
 
-def draw_job(database: Database, job: Row[Any], view: str, columns: list[str], image_format: str) -> bytes:
-    picture = _Picture(database, job, columns)
+def job_figure(
+    summary: dict[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    dataset: Dataset,
+    features: Sequence[str],
+    view: str = "scatter",
+    x: str | None = None,
+    y: str | None = None,
+) -> Figure:
+    """`features` are the dataset's names for the job's features. `x` and `y` name columns to draw in their place."""
+    check_view(view, job_views(summary))
+    picture = _Picture(PlottedJob(summary, arrays, dataset, features), [name for name in (x, y) if name])
 
     def draw(figure: Figure) -> None:
-        axes, summary = figure.subplots(), job.summary
+        axes = figure.subplots()
         extra = getattr(picture, view)(axes) or []
-        axes.set_title(f"{summary['algorithm']}: {counted(summary['n_clusters'], 'cluster')}{picture.remark}")
+        set_title(axes, f"{summary['algorithm']}: {counted(summary['n_clusters'], 'cluster')}{picture.remark}")
         if view != "matrix":
             sizes = [(cluster["label"], cluster["size"]) for cluster in summary["clusters"]]
             cluster_legend(figure, sizes, summary["n_clusters"], summary["n_noise"] * (view != "profiles"), extra)
 
-    return render(draw, image_format)
+    return drawn(draw)
 
 
 class _Picture:
     """Each view draws on the axes, and gives any entries to add to the legend."""
 
-    def __init__(self, database: Database, job: Row[Any], columns: list[str]) -> None:
-        self._database, self._job, self._columns, self.remark = database, job, columns, ""
-        (self._labels,) = self._arrays("labels")
+    def __init__(self, job: PlottedJob, columns: list[str]) -> None:
+        self._job, self._columns, self._labels = job, columns, job.arrays["labels"]
+        self.remark = ""  # for the title
 
     def scatter(self, axes: Axes) -> None:
         self._points(axes)
@@ -82,18 +92,8 @@ class _Picture:
         numbers = [index for index, value in enumerate(clusters[0]["center"]) if isinstance(value, float)][
             :_MOST_FEATURES
         ]
-        names = [summary["features"][index] for index in numbers]
-        dataset = datasets.get(self._database, self._job.dataset_id)
-        stored = [
-            name if any(name == each["name"] for each in dataset.columns) else f"column_{index + 1}"
-            for index, name in zip(numbers, names, strict=True)
-        ]
-        values = np.array(
-            [
-                column[0][thinned(self._labels)]
-                for column in datasets.read_columns(self._database, dataset, stored).values()
-            ]
-        )
+        names, rows = [self._job.features[index] for index in numbers], thinned(self._labels)
+        values = np.array([column.values[rows] for column in self._job.dataset.read(names).values()])
         means, deviations = np.nanmean(values, axis=1), np.nanstd(values, axis=1)
         for cluster in clusters:
             offsets = (np.array([cluster["center"][index] for index in numbers]) - means) / np.where(
@@ -105,31 +105,26 @@ class _Picture:
         axes.set_ylabel("Centre, in standard deviations from the mean")
 
     def matrix(self, axes: Axes) -> None:
-        (order, column_order), dataset = (
-            self._arrays("order", "column_order"),
-            datasets.get(self._database, self._job.dataset_id),
-        )
-        names, order = self._job.summary["features"], order[:: len(order) // 1500 + 1]
+        order, column_order = self._arrays("order", "column_order")
+        names, order = self._job.features, order[:: len(order) // 1500 + 1]
         if len(names) != len(column_order):
             return say(axes.figure.figure, "The columns were transformed, so the table itself cannot be shown.")
         names = [names[index] for index in column_order]
-        cells = np.column_stack(
-            [column[0][order] for column in datasets.read_columns(self._database, dataset, names).values()]
-        )
+        cells = np.column_stack([column.values[order] for column in self._job.dataset.read(names).values()])
         axes.figure.colorbar(axes.imshow(cells, cmap="cividis", aspect="auto", interpolation="nearest"), label="Value")
         for row in np.flatnonzero(np.diff(self._labels[order])).tolist():
             axes.axhline(row + 0.5, color=CUT_RED, lw=1.2)
         shown = range(0, len(names), len(names) // _MOST_FEATURES + 1)
         axes.set_xticks(shown, [short(names[index], 24) for index in shown], rotation=30, ha="right")
-        axes.set(yticks=[], ylabel="Rows, reordered; lines part the clusters")
+        axes.set(yticks=[], ylabel="Rows, reordered; lines separate the clusters")
         return None
 
     def _arrays(self, *names: str) -> list[np.ndarray]:
-        return list(jobs.read_arrays(self._database, self._job, names).values())
+        return [self._job.arrays[name] for name in names]
 
     def _points(self, axes: Axes, scale: float = 1) -> Plane:
         rows = thinned(self._labels)
-        plane = plane_of(self._database, self._job, rows, self._columns)
+        plane = plane_of(self._job, rows, self._columns)
         places = plane.at(rows)
         draw_points(axes, places, self._labels[rows], scale)
         width, height = np.ptp(np.nan_to_num(places), axis=0)

@@ -1,23 +1,25 @@
 """Puts a job's rows on a plane: two columns, the leading principal components, or a matrix's classical scaling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Row
 
 from kume.algorithms.specs.errors import InvalidInput
-from kume.algorithms.specs.table import Column, ColumnInfo
+from kume.algorithms.specs.table import Dataset, Table
 from kume.algorithms.specs.validation import stored_names
 from kume.plots.canvas import short
-from kume.store import datasets
-from kume.store.database import Database
 
 _MOST_POINTS = 20_000
 _FITTED_ROWS = 1500
 _MOST_LEVELS = 20
 
-Columns = dict[str, Column]
+
+class PlottedJob(NamedTuple):
+    summary: dict[str, Any]
+    arrays: Mapping[str, np.ndarray]
+    dataset: Dataset
+    features: Sequence[str]  # the dataset's names for the summary's features: a prediction's may differ
 
 
 class Plane(NamedTuple):
@@ -28,7 +30,7 @@ class Plane(NamedTuple):
 
 
 def thinned(labels: np.ndarray, most: int = _MOST_POINTS) -> np.ndarray:
-    """The rows to draw. A few of each cluster always stay, so that small ones are seen."""
+    """The rows to draw. One of each cluster stays, so that small ones are seen."""
     rows = np.flatnonzero(labels >= -1)
     if len(rows) <= most:
         return rows
@@ -37,16 +39,10 @@ def thinned(labels: np.ndarray, most: int = _MOST_POINTS) -> np.ndarray:
     return np.union1d(np.random.default_rng(0).choice(rows, most, replace=False), last_of[last_of > 0][: most // 4])
 
 
-def plane_of(database: Database, job: Row[Any], rows: np.ndarray, chosen: list[str]) -> Plane:
-    dataset, summary = datasets.get(database, job.dataset_id), job.summary
-    features = (
-        stored_names(chosen, [ColumnInfo(**each) for each in dataset.columns], "x") if chosen else summary["features"]
-    )
-    known = {column["name"] for column in dataset.columns}
-    features = (
-        features if known.issuperset(features) else [column["name"] for column in dataset.columns]
-    )  # a prediction's, by position
-    columns = {name: Column(*column) for name, column in datasets.read_columns(database, dataset, features).items()}
+def plane_of(job: PlottedJob, rows: np.ndarray, chosen: Sequence[str] = ()) -> Plane:
+    dataset, summary = job.dataset, job.summary
+    features = stored_names(chosen, dataset.columns, "x") if chosen else job.features
+    columns = dataset.read(features)
     are_numbers = all(column.levels is None for column in columns.values())
     sample = rows[:: len(rows) // _FITTED_ROWS + 1]
     if chosen and not are_numbers:
@@ -54,7 +50,7 @@ def plane_of(database: Database, job: Row[Any], rows: np.ndarray, chosen: list[s
     if dataset.kind != "table" and not chosen:
         return _scaling(columns, sample, dataset.kind)
     if len(features) > 2 or not are_numbers:
-        return _components(columns, sample, summary)
+        return _components(columns, sample, job)
     if summary["metric"] == "haversine" and not chosen:
         features = features[::-1]
     x, y = columns[features[0]].values, columns[features[-1]].values if len(features) == 2 else np.arange(dataset.rows)
@@ -66,17 +62,19 @@ def plane_of(database: Database, job: Row[Any], rows: np.ndarray, chosen: list[s
     )
 
 
-def _components(columns: Columns, sample: np.ndarray, summary: dict[str, Any]) -> Plane:
-    steps = summary["preprocess"]
+def _components(columns: Table, sample: np.ndarray, job: PlottedJob) -> Plane:
+    summary, steps = job.summary, job.summary["preprocess"]
+    logged = {own for own, name in zip(job.features, summary["features"], strict=True) if name in steps["log"]}
     is_scaled = steps["scale"] != "none" or summary["metric"] in ("mahalanobis", "gower")
 
     def table(rows: np.ndarray) -> np.ndarray:
         parts = []
-        for name, (values, levels, _) in columns.items():
+        for name, column in columns.items():
+            values, levels = column.values, column.levels
             if levels is not None:
                 parts += [values[rows] == code for code in range(min(len(levels), _MOST_LEVELS))]
                 continue
-            own, fitted = (np.log1p(values[each]) if name in steps["log"] else values[each] for each in (rows, sample))
+            own, fitted = (np.log1p(values[each]) if name in logged else values[each] for each in (rows, sample))
             fitted = np.append(fitted[~np.isnan(fitted)], [] if np.isfinite(fitted).any() else [0])
             parts.append(np.nan_to_num(own - fitted.mean()) / ((is_scaled and fitted.std()) or 1))
         return np.column_stack([*parts, np.zeros((len(rows), 2))])
@@ -92,7 +90,7 @@ def _components(columns: Columns, sample: np.ndarray, summary: dict[str, Any]) -
     return Plane(lambda rows: (table(rows) - mean) @ axes, x_name, y_name, len(kept) == 2)
 
 
-def _scaling(columns: Columns, sample: np.ndarray, kind: str) -> Plane:
+def _scaling(columns: Table, sample: np.ndarray, kind: str) -> Plane:
     """Classical scaling of a few rows, with the others placed by their distances to those."""
     landmarks, arrays = sample[:: len(sample) // 300 + 1], list(columns.values())
     to_landmarks = np.column_stack([arrays[row].values for row in landmarks])

@@ -1,6 +1,9 @@
 """Which pictures fit which result."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
+
+from kume.algorithms.specs.errors import InvalidInput, listing
 
 ImageFormat = Literal["png", "svg"]
 
@@ -14,3 +17,8 @@ def job_views(summary: dict[str, Any]) -> list[str]:
         isinstance(value, float) for cluster in summary["clusters"][:1] for value in cluster["center"] or ()
     )
     return views + ["profiles"] * has_means
+
+
+def check_view(view: str, fitting: Sequence[str]) -> None:
+    if view not in fitting:
+        raise InvalidInput(f"the views that fit here are: {listing(fitting)}", "view")

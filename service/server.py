@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+import warnings
 from types import FrameType
 
 import uvicorn
@@ -40,6 +41,7 @@ class _Server(uvicorn.Server):
 
 def run_api(host: str, port: int) -> None:
     configure_logging()
+    warnings.filterwarnings("ignore", "Glyph .* missing")  # matplotlib would log characters of users' column names
     context = Context(prepared_database())
     if not (is_loopback(host) or service_settings().listen_without_keys or keys.any_exist(context.database)):
         raise SystemExit(

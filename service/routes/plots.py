@@ -1,17 +1,20 @@
 import asyncio
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from kume.algorithms.specs.errors import InvalidInput, listing
-from kume.plots.views import COMPARISON_VIEWS, ImageFormat, job_views
-from kume.service.comparisons.findings import findings
-from kume.service.comparisons.runs import Runs
+from kume.plots.views import ImageFormat
 from kume.service.context import Kume
 from kume.service.requests import Wait
-from kume.service.routes.comparisons import awaited_comparison
+from kume.service.routes.comparisons import awaited_comparison, comparison_result
 from kume.service.routes.results import succeeded_job
+from kume.store import datasets, jobs
+from kume.store.database import Database
+from kume.workers.stored import arrays_of, dataset_of
+lazy from kume.plots.canvas import render
+lazy from kume.plots.comparison import comparison_figure
+lazy from kume.plots.job import job_figure
+lazy from kume.plots.plane import PlottedJob
 
 router = APIRouter(tags=["plots"])
 
@@ -38,12 +41,9 @@ async def plot_job(
 ) -> Response:
     """Views, where they fit the algorithm: scatter, graph, dendrogram, contour, matrix and profiles."""
     job = await succeeded_job(kume, job_id, wait)
-    _check_view(view, job_views(job.summary))
 
     def draw() -> bytes:
-        from kume.plots.job import draw_job
-
-        return draw_job(kume.database, job, view, [name for name in (x, y) if name], image_format)
+        return render(lambda: job_figure(*_plotted(kume.database, job.id), view, x, y), image_format)
 
     return Response(await asyncio.to_thread(draw), headers=_HEADERS, media_type=_MEDIA_TYPES[image_format])
 
@@ -59,22 +59,18 @@ async def plot_comparison(
 ) -> Response:
     """Views: partitions, tradeoff, cost, clusters and robustness. By default, on the first dataset."""
     comparison = await awaited_comparison(kume, comparison_id, wait)
-    _check_view(view, COMPARISON_VIEWS)
 
     def draw() -> bytes:
-        from kume.plots.comparison import draw_comparison
-
-        runs = Runs(kume.database, comparison.id)
-        names = list(dict.fromkeys(run.dataset_id for run in runs.all)) or [""]
-        if dataset not in (None, *names):
-            raise InvalidInput(f"this comparison's datasets are: {listing(names)}", "dataset")
-        return draw_comparison(
-            kume.database, runs, findings(runs, not comparison.owns_jobs), dataset or names[0], view, image_format
+        result = comparison_result(kume, comparison)
+        return render(
+            lambda: comparison_figure(result, lambda job_id: _plotted(kume.database, job_id), view, dataset),
+            image_format,
         )
 
     return Response(await asyncio.to_thread(draw), headers=_HEADERS, media_type=_MEDIA_TYPES[image_format])
 
 
-def _check_view(view: str, fitting: Sequence[str]) -> None:
-    if view not in fitting:
-        raise InvalidInput(f"the views that fit here are: {listing(fitting)}", "view")
+def _plotted(database: Database, job_id: str) -> PlottedJob:
+    job = jobs.get(database, job_id, with_result=True)
+    dataset = dataset_of(database, datasets.get(database, job.dataset_id))
+    return PlottedJob(job.summary, arrays_of(database, job), dataset, jobs.recipe_of(database, job_id)["features"])

@@ -20,6 +20,7 @@ from kume.store import datasets, jobs, npy
 from kume.store.models import UNFINISHED
 from kume.store.problem import Problem
 from kume.tables.export import unused_name
+from kume.workers.stored import arrays_of, dataset_of
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
 
@@ -49,9 +50,9 @@ async def read_result_table(job_id: str, kume: Kume, wait: Wait = 0) -> Response
     job = await succeeded_job(kume, job_id, wait)
 
     def answer() -> Response:
-        dataset = datasets.get(kume.database, job.dataset_id)
-        names = [column["name"] for column in dataset.columns]
-        columns = [Column(*column) for column in datasets.read_columns(kume.database, dataset, names).values()]
+        dataset = dataset_of(kume.database, datasets.get(kume.database, job.dataset_id))
+        names = [column.name for column in dataset.columns]
+        columns = dataset.read(names).values()
         labels = jobs.read_arrays(kume.database, job, ["labels"])["labels"]
         cluster = Column(np.where(labels == DROPPED, np.nan, labels))
         return csv_response(f"kume-{job.id}.csv", [*names, unused_name("cluster", names)], [*columns, cluster])
@@ -84,25 +85,9 @@ async def read_array(job_id: str, name: str, kume: Kume, wait: Wait = 0) -> Resp
         raise Problem(404, f"this result has no array {stem!r}; it has: {listing(job.summary['arrays'])}")
 
     def answer() -> Response:
-        if stem == "cophenetic":
-            file = bytearray().join(
-                npy.encode(_cophenetic(jobs.read_arrays(kume.database, job, ["linkage"])["linkage"]))
-            )
-        else:
-            file = jobs.read_array_file(kume.database, job, stem)
+        array = arrays_of(kume.database, job)[stem]
         if name != stem:
-            return Response(memoryview(file), media_type="application/octet-stream")
-        return json_response(labels_view(npy.decode(file)) if name == "labels" else npy.decode(file))
+            return Response(b"".join(npy.encode(array)), media_type="application/octet-stream")
+        return json_response(labels_view(array) if name == "labels" else array)
 
     return await asyncio.to_thread(answer)
-
-
-def _cophenetic(linkage: np.ndarray) -> np.ndarray:
-    """The height at which each pair first joins. It is too large to store for every job, and quick to work out."""
-    count = len(linkage) + 1
-    heights, members = np.zeros((count, count)), {leaf: [leaf] for leaf in range(count)}
-    for node, (one, other, height, _) in enumerate(linkage.tolist(), count):
-        left, right = members.pop(int(one)), members.pop(int(other))
-        heights[np.ix_(left, right)] = heights[np.ix_(right, left)] = height
-        members[node] = left + right
-    return heights

@@ -1,4 +1,7 @@
 import io
+import json
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +15,28 @@ from kume.plots.views import COMPARISON_VIEWS, job_views
 from tests.support.data import IRIS
 
 pytestmark = pytest.mark.parametrize("stack", ["embedded"], indirect=True)
+
+IN_A_USERS_PROCESS = """
+import io, json, sys, warnings
+import matplotlib, matplotlib.figure, numpy as np
+from kume.algorithms.specs.table import Column, ColumnInfo, Dataset
+
+matplotlib.rcParams["svg.fonttype"] = "none"  # so that the file holds text as text
+settings = lambda: (repr(dict.items(matplotlib.rcParams)), list(warnings.filters))
+before = settings()
+from kume.plots.job import job_figure
+
+result, rows = json.load(sys.stdin)
+table = {name: Column(np.array([row[name] for row in rows])) for name in result["features"]}
+columns = [ColumnInfo(name=name, type="number", missing=0, feature=True) for name in table]
+dataset = Dataset("table", len(rows), columns, lambda names: {name: table[name] for name in names})
+for view in ("scatter", "profiles"):
+    figure, file = job_figure(result, {"labels": np.array(result["labels"])}, dataset, list(table), view), io.StringIO()
+    figure.savefig(file, format="svg")
+    assert all(f">{name}</text>" in file.getvalue() for name in table)
+    assert figure._repr_png_()[1:4] == b"PNG" and not figure.axes[0].spines["top"].get_visible()
+assert settings() == before and "matplotlib.pyplot" not in sys.modules
+"""
 
 
 def colours_in(response):
@@ -83,6 +108,28 @@ def test_names_stay_text_and_columns_can_be_chosen(kume):
         "script" in element.tag for element in ElementTree.fromstring(chosen.content).iter()
     )
     assert kume.http.get(path, params={"x": "absent"}).status_code == 422
+
+
+def test_a_figure_is_complete_and_leaves_the_users_settings_alone(kume):
+    rows = [{"$x$": x, "$y_$": y} for x, y in IRIS[:, 2:].tolist()]
+    given = json.dumps([kume.result(algorithm="kmeans", params={"k": 2}, data=rows), rows])
+    subprocess.run([sys.executable, "-c", IN_A_USERS_PROCESS], input=given, text=True, check=True)
+
+
+def test_a_prediction_is_drawn_from_its_own_columns(kume):
+    rows = [dict(zip("abcd", row, strict=True)) for row in IRIS.tolist()]
+    fitted = kume.result(algorithm="kmeans", params={"k": 3}, data=rows, preprocess={"log": ["a"]})["job_id"]
+
+    def picture(job_id):
+        return kume.http.get(f"/jobs/{job_id}/plot.png").raise_for_status().content
+
+    respelled = [
+        {"other": 1e3 * (at % 7), **{name.upper(): row[name] for name in "dcba"}} for at, row in enumerate(rows)
+    ]
+    for data in (IRIS.tolist(), respelled):
+        predicted = kume.http.post(f"/jobs/{fitted}/predict?wait=200", json={"data": data}).json()["id"]
+        assert picture(predicted) == picture(fitted)
+        assert kume.http.get(f"/jobs/{predicted}/plot.png?view=profiles").status_code == 200
 
 
 def test_each_view_of_a_comparison(kume):
