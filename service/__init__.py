@@ -1,1 +1,1 @@
-"""The HTTP API and the command line."""
+"""The HTTP API and its pages: one folder a resource, and what they share."""

@@ -11,14 +11,21 @@ from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
+from kume.service.access.gate import Gate
+from kume.service.catalog import routes as catalog
+from kume.service.comparisons import plots as comparison_plots
+from kume.service.comparisons import routes as comparisons
 from kume.service.context import Context
-from kume.service.gate import Gate
+from kume.service.datasets import routes as datasets
+from kume.service.health import routes as health
+from kume.service.jobs import plots as job_plots
+from kume.service.jobs import results as job_results
+from kume.service.jobs import routes as jobs
 from kume.service.openapi import complete_openapi
 from kume.service.pages import routes as pages
 from kume.service.pages.rendering import STATIC_FOLDER
 from kume.service.problems import PROBLEM_RESPONSES, answer_errors_as_problems
 from kume.service.requests import refuse_unknown_query
-from kume.service.routes import algorithms, comparisons, datasets, health, jobs, plots, results
 from kume.workers.recovery import recover_until
 
 
@@ -43,7 +50,7 @@ def create_app(context: Context) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
-    for resource in (jobs, results, comparisons, plots, datasets, algorithms, health):
+    for resource in (jobs, job_results, comparisons, job_plots, comparison_plots, datasets, catalog, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_unknown_query)], responses=PROBLEM_RESPONSES)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC_FOLDER))

@@ -8,7 +8,8 @@ from pydantic.json_schema import models_json_schema
 
 from kume.algorithms.specs.catalog import CATALOG
 from kume.service.comparisons.schemas import ComparisonRequest
-from kume.service.schemas import JobRequest, PredictRequest, ProblemBody
+from kume.service.jobs.schemas import JobRequest, PredictRequest
+from kume.service.schemas import ProblemBody
 
 _REFERENCE = "#/components/schemas/{model}"
 _MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ComparisonRequest, ProblemBody]

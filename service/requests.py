@@ -34,7 +34,7 @@ async def refuse_unknown_query(request: Request) -> None:
 
 
 def parse_json(body: bytes) -> Any:
-    """Whatever the content type says: curl calls everything a form. NaN and Infinity pass, to be judged in place."""
+    """Ignores the content type, since curl calls every body a form. NaN and Infinity are left to validation."""
     check_json_depth(body)
     try:
         return pydantic_core.from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)

@@ -8,9 +8,9 @@ from types import FrameType
 
 import uvicorn
 
+from kume.service.access.rules import is_loopback
 from kume.service.app import create_app
 from kume.service.context import Context
-from kume.service.gate import is_loopback
 from kume.service.settings import service_settings
 from kume.service.startup import prepared_database
 from kume.store import keys

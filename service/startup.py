@@ -1,6 +1,6 @@
 """Makes the database ready for use."""
 
-from kume.service.built_in import add_built_in_datasets
+from kume.service.datasets.built_in import add_built_in_datasets
 from kume.store.database import UNAVAILABLE, Database
 from kume.store.schema import migrate
 

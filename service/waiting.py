@@ -29,7 +29,7 @@ class Waiters:
         threading.Thread(target=self._watch, daemon=True).start()
 
     async def until_ended(self, asker: Database, awaited_id: str, seconds: float, check: Check) -> None:
-        """Returns when what is awaited has ended or, to the asker, does not exist, or after that long."""
+        """Returns when what is awaited has ended or is not visible to `asker`, or after `seconds`."""
         if seconds <= 0 or self._closed:
             return
         future = asyncio.get_running_loop().create_future()
@@ -65,7 +65,7 @@ class Waiters:
     def _wake_ended(self) -> None:
         self._needed.clear()
         if not self._waiting and self._database.file:
-            self._needed.wait()  # SQLite is polled, which is not worth doing for nobody
+            self._needed.wait()  # SQLite is polled, so pause while no request waits
         waiting = self._waiting.copy()
         unfinished: set[str] = set()
         for check in {check for check, _ in waiting.values()}:

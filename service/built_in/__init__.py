@@ -1,32 +1,11 @@
 """Datasets that every installation has. `README.md` here credits their sources."""
 
-from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from sqlalchemy.exc import IntegrityError
 
 from kume.service.built_in.shapes import shapes_csv
-from kume.service.ingestion import from_file, store_dataset
-from kume.store import datasets
-from kume.store.database import Database
-from kume.store.problem import NotFound
-from kume.tables.reading import ReadOptions
 
 TRUTH_COLUMNS = {"random": "shape", "crabs": "class", "iris": "species"}
 
 
 def built_in_csv(name: str) -> str:
     return shapes_csv() if name == "random" else Path(__file__).with_name(f"{name}.csv").read_text()
-
-
-def add_built_in_datasets(database: Database) -> None:
-    for name, truth in TRUTH_COLUMNS.items():
-        try:
-            datasets.get(database, name)
-        except NotFound:
-            with TemporaryDirectory() as folder, suppress(IntegrityError):  # another process may add it first
-                path = Path(folder, name)
-                path.write_text(built_in_csv(name))
-                dataset = from_file(path, ReadOptions(), "table", id=name, name=name, truth=truth, built_in=True)
-                store_dataset(database, dataset)

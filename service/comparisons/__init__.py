@@ -1,1 +1,1 @@
-"""Comparisons: expanding a request into jobs, and reading their results side by side."""
+"""Comparisons: studies whose runs are stored as ordinary jobs."""

@@ -9,11 +9,12 @@ from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.recipe import Recipe
 from kume.plots.views import COMPARISON_VIEWS, job_views
 from kume.service.comparisons.schemas import DEFAULT_ALGORITHMS
+from kume.service.comparisons.views import comparison_result, comparison_view
 from kume.service.context import Kume
+from kume.service.datasets.views import dataset_view
+from kume.service.jobs.views import job_view, job_with_notice
 from kume.service.pages.rendering import page
-from kume.service.routes.comparisons import comparison_result
-from kume.service.routes.jobs import job_with_notice
-from kume.service.views import comparison_view, dataset_view, job_view, page_view
+from kume.service.views import page_view
 from kume.store import comparisons, datasets, jobs
 from kume.store.models import UNFINISHED
 
@@ -52,14 +53,16 @@ def job_page(job_id: str, request: Request, kume: Kume) -> Response:
     key = ' -H "Authorization: Bearer $KUME_API_KEY"' * ("authorization" in request.headers)
     url, data = f"{request.base_url}{path}?wait=60", orjson.dumps({"dataset": dataset.id, **body}).decode()
     curl = f"curl {shlex.quote(url)}{key} -d {shlex.quote(data)}"
-    return page("job.html", job=job_with_notice(kume, job), result=job.summary, dataset=dataset, views=views, curl=curl)
+    return page(
+        "job.html", job=job_with_notice(kume.database, job), result=job.summary, dataset=dataset, views=views, curl=curl
+    )
 
 
 @router.get("/ui/comparisons/{comparison_id}")
 def comparison_page(comparison_id: str, kume: Kume) -> Response:
     comparison = comparisons.get(kume.database, comparison_id)
     shown = comparison_view(comparison)
-    result = None if shown["status"] in UNFINISHED else comparison_result(kume, comparison)
+    result = None if shown["status"] in UNFINISHED else comparison_result(kume.database, comparison)
     names = {
         each: datasets.get(kume.database, each).name or each[-8:]
         for each in {run["dataset"] for run in (result or {}).get("runs", ())}

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -74,3 +76,9 @@ def test_built_in_datasets_bring_their_classes(kume, name, rows, features, k):
     assert (len(result["labels"]), len(result["features"])) == (rows, features)
     assert result["scores"]["adjusted_rand"] is not None
     assert kume.http.delete(f"/datasets/{name}?cascade=true").status_code == 409
+
+
+def test_the_built_in_files_are_read_without_loading_the_service():
+    code = "import sys; from kume.service.built_in import built_in_csv; built_in_csv('iris'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"duckdb", "fastapi", "sqlalchemy"} & set(loaded)

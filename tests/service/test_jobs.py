@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kume.algorithms.specs.result import Result
-from kume.service.schemas import Job
+from kume.service.jobs.schemas import Job
 from tests.support.data import TUTORIAL
 
 KMEANS = {"algorithm": "kmeans", "params": {"k": 2}}

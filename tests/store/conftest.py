@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from kume.service.built_in import add_built_in_datasets
+from kume.service.datasets.built_in import add_built_in_datasets
 from kume.store.database import Database
 from kume.store.schema import migrate
 from kume.store.settings import StoreSettings

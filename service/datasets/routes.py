@@ -4,16 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from kume.algorithms.specs.recipe import Kind
 from kume.service.context import Kume
-from kume.service.ingestion import from_file, store_dataset
+from kume.service.datasets.ingestion import from_file, store_dataset
+from kume.service.datasets.schemas import Dataset, UploadOptions
+from kume.service.datasets.uploads import Upload, received
+from kume.service.datasets.views import dataset_view
 from kume.service.requests import Cursor, IdempotencyKey, Limit, key_for
 from kume.service.responses import json_response
-from kume.service.schemas import NAME_LENGTH, Dataset, Page
-from kume.service.uploads import Upload, received
-from kume.service.views import View, dataset_view, page_view
+from kume.service.schemas import Page
+from kume.service.views import View, page_view
 from kume.store import datasets, idempotency
-from kume.tables.reading import ReadOptions
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
@@ -23,13 +23,6 @@ _BODY = {
     "text/csv": {"schema": {"type": "string"}, "example": "x,y\n5,6\n2,3\n4,1\n8,5\n11,9\n"},
     "application/octet-stream": {"schema": _FILE},
 }
-
-
-class UploadOptions(ReadOptions):
-    name: Annotated[str | None, Query(max_length=NAME_LENGTH)] = None
-    """Free text. By default, the name of a form's file."""
-    kind: Kind = "table"
-    """What the file holds. It is never guessed from the shape."""
 
 
 @router.post(

@@ -11,7 +11,8 @@ import pydantic_core
 
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Kind
-from kume.service.views import View, dataset_view
+from kume.service.datasets.views import dataset_view
+from kume.service.views import View
 from kume.store import bundles, datasets, idempotency
 from kume.store.database import Database
 from kume.store.models import new_id
@@ -36,8 +37,8 @@ def from_rows(rows: list[Any], kind: Kind) -> NewDataset:
 
 
 def from_file(path: Path, options: ReadOptions, kind: Kind, **fields: Any) -> NewDataset:
-    with path.open("rb") as file, ThreadPoolExecutor(1) as beside:
-        original = beside.submit(_original, file)
+    with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
+        original = pool.submit(_original, file)
         dataset = _new_dataset(read_file(path, options), original.result(), kind)
     dataset.fields.update(fields)
     return dataset

@@ -1,3 +1,5 @@
+"""The routes of a job that has succeeded."""
+
 import asyncio
 from typing import Any
 
@@ -9,14 +11,15 @@ from kume.algorithms.specs.errors import listing
 from kume.algorithms.specs.result import DROPPED, Result
 from kume.algorithms.specs.table import Column
 from kume.service.context import Context, Kume
+from kume.service.jobs.routes import STARTS_A_JOB, answer_for_new_job
+from kume.service.jobs.schemas import PredictRequest
+from kume.service.jobs.submission import submit_prediction
+from kume.service.jobs.views import labels_view, result_view
 from kume.service.openapi import json_body
 from kume.service.requests import IdempotencyKey, Wait, key_for, parse_json
-from kume.service.responses import csv_response, json_response
-from kume.service.routes.jobs import STARTS_A_JOB, answer_for_new_job
-from kume.service.schemas import PredictRequest
-from kume.service.submission import submit_prediction
-from kume.service.views import View, labels_view, result_view
-from kume.store import datasets, jobs, npy
+from kume.service.responses import BINARY, GIVES_CSV, csv_response, json_response, npy_response
+from kume.service.views import View
+from kume.store import datasets, jobs
 from kume.store.models import UNFINISHED
 from kume.store.problem import Problem
 from kume.tables.export import unused_name
@@ -44,7 +47,7 @@ async def read_result(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     return await asyncio.to_thread(lambda: json_response(result_view(kume.database, job)))
 
 
-@router.get("/result.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+@router.get("/result.csv", **GIVES_CSV)
 async def read_result_table(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """The dataset, every row and column, with a `cluster` column."""
     job = await succeeded_job(kume, job_id, wait)
@@ -76,7 +79,7 @@ async def predict(
     return await answer_for_new_job(kume, await asyncio.to_thread(submit), wait)
 
 
-@router.get("/arrays/{name}", responses={200: {"content": {"application/octet-stream": {}}}})
+@router.get("/arrays/{name}", responses={200: {"content": {BINARY: {}}}})
 async def read_array(job_id: str, name: str, kume: Kume, wait: Wait = 0) -> Response:
     """One of the result's `arrays`, as JSON; or in numpy's format, if the name ends in `.npy`."""
     job = await succeeded_job(kume, job_id, wait)
@@ -87,7 +90,7 @@ async def read_array(job_id: str, name: str, kume: Kume, wait: Wait = 0) -> Resp
     def answer() -> Response:
         array = arrays_of(kume.database, job)[stem]
         if name != stem:
-            return Response(b"".join(npy.encode(array)), media_type="application/octet-stream")
+            return npy_response(array)
         return json_response(labels_view(array) if name == "labels" else array)
 
     return await asyncio.to_thread(answer)

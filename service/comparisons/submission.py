@@ -12,17 +12,20 @@ from sqlalchemy import Connection
 from kume.algorithms.specs.catalog import CATALOG, find_algorithm
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import DataChoices, Recipe
+from kume.algorithms.specs.validation import resolve
 from kume.service.comparisons.schemas import ComparisonRequest, Contender
+from kume.service.comparisons.views import comparison_view
 from kume.service.context import Context
+from kume.service.jobs.submission import check_room
 from kume.service.settings import service_settings
-from kume.service.submission import check_room, new_job
-from kume.service.views import View, comparison_view
+from kume.service.views import View
 from kume.store import comparisons, datasets, idempotency, jobs, transitions
 from kume.store.comparisons import NewRun
 from kume.store.idempotency import Key
 from kume.store.problem import Problem
 from kume.store.transitions import NewJob
 from kume.workers.broker import COMPARISONS_QUEUE
+from kume.workers.stored import dataset_of
 
 
 class _Planned(NamedTuple):
@@ -83,7 +86,7 @@ def _plan(context: Context, request: ComparisonRequest) -> Iterator[_Planned]:
     shared = {name: getattr(request, name) for name in (*DataChoices.model_fields, "min_cluster_size")}
     position = 0
     for name in names:
-        dataset, refusals = datasets.get(context.database, name)._asdict(), []
+        dataset, refusals = dataset_of(context.database, datasets.get(context.database, name)), []
         for algorithm, params, _ in settings:
             for level, repeat in [(None, None), *draws]:
                 noise = {} if level is None else {"snr_db": level}
@@ -93,9 +96,12 @@ def _plan(context: Context, request: ComparisonRequest) -> Iterator[_Planned]:
                 }
                 recipe = Recipe(algorithm=algorithm, params=params, **shared | drawn)
                 try:
-                    job, refusal = new_job(context, recipe, dataset, None), None
+                    job, refusal = (
+                        NewJob(name, resolve(recipe, dataset, context.worker_settings.job_memory_limit).model_dump()),
+                        None,
+                    )
                 except InvalidInput as error:
-                    job, refusal = NewJob(dataset["id"], recipe.model_dump()), Problem(422, str(error), error.errors)
+                    job, refusal = NewJob(name, recipe.model_dump()), Problem(422, str(error), error.errors)
                 refusals.append(refusal)
                 yield _Planned(job, refusal, level, repeat, position)
             position += 1 + len(draws)

@@ -3,16 +3,17 @@ from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import Row
 
 from kume.service.context import Context, Kume
+from kume.service.jobs.schemas import EndedJob, Job, JobRequest
+from kume.service.jobs.submission import submit_job
+from kume.service.jobs.views import job_view, job_with_notice, result_view
 from kume.service.openapi import json_body
 from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
 from kume.service.responses import json_response
-from kume.service.schemas import EndedJob, Job, JobRequest, Page
-from kume.service.submission import submit_job
-from kume.service.views import View, job_view, page_view, result_view
-from kume.store import census, jobs, transitions
+from kume.service.schemas import Page
+from kume.service.views import View, page_view
+from kume.store import jobs, transitions
 from kume.store.database import UNAVAILABLE
 from kume.store.models import UNFINISHED, Status
 
@@ -47,7 +48,9 @@ async def answer_for_new_job(kume: Context, accepted: View, wait: float) -> Resp
     def answer() -> Response:
         job = jobs.get(kume.database, accepted["id"], with_result=True)
         result = {"result": result_view(kume.database, job)} if job.status == "succeeded" else {}
-        return json_response(job_with_notice(kume, job) | result, 202 if job.status in UNFINISHED else 201, headers)
+        return json_response(
+            job_with_notice(kume.database, job) | result, 202 if job.status in UNFINISHED else 201, headers
+        )
 
     if wait:
         # The job is stored, so an outage now must not look like a refusal.
@@ -74,7 +77,9 @@ def list_jobs(
 @router.get("/{job_id}", response_model=Job)
 async def read_job(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     await kume.until_ended(job_id, wait)
-    return json_response(await asyncio.to_thread(lambda: job_with_notice(kume, jobs.get(kume.database, job_id))))
+    return json_response(
+        await asyncio.to_thread(lambda: job_with_notice(kume.database, jobs.get(kume.database, job_id)))
+    )
 
 
 @router.post("/{job_id}/cancel", response_model=Job)
@@ -88,8 +93,3 @@ def cancel_job(job_id: str, kume: Kume) -> Response:
 def delete_job(job_id: str, kume: Kume) -> None:
     """Stops the job if it is running, and deletes it with its result. Its dataset stays."""
     jobs.remove(kume.database, job_id)
-
-
-def job_with_notice(kume: Context, job: Row[Any]) -> View:
-    is_stuck = job.status == "queued" and not census.live_workers(kume.database)
-    return job_view(job) | ({"notice": "No worker is alive: start one with `kume worker`."} if is_stuck else {})

@@ -5,9 +5,10 @@ from fastapi import APIRouter, Response
 from kume.algorithms.specs.algorithm import Algorithm
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.recipe import Kind
+from kume.service.catalog.schemas import AlgorithmInfo
 from kume.service.requests import Cursor, Limit
 from kume.service.responses import json_response
-from kume.service.schemas import AlgorithmInfo, Page
+from kume.service.schemas import Page
 from kume.service.views import View
 from kume.store.problem import NotFound
 

@@ -2,23 +2,19 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-import orjson
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
-from kume.algorithms.specs.result import Cost, Scores
-from kume.algorithms.specs.table import Column
-from kume.service.comparisons.expansion import submit_comparison
-from kume.service.comparisons.findings import findings
 from kume.service.comparisons.runs import Runs
 from kume.service.comparisons.schemas import Comparison, ComparisonRequest, ComparisonResult, EndedComparison
+from kume.service.comparisons.submission import submit_comparison
+from kume.service.comparisons.views import comparison_result, comparison_view, runs_table
 from kume.service.context import Context, Kume
 from kume.service.openapi import json_body
 from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
-from kume.service.responses import csv_response, json_response
+from kume.service.responses import GIVES_CSV, csv_response, json_response
 from kume.service.schemas import Page
-from kume.service.views import View, comparison_view, page_view
+from kume.service.views import View, page_view
 from kume.store import comparisons
 from kume.store.database import UNAVAILABLE
 from kume.store.models import UNFINISHED
@@ -61,7 +57,9 @@ async def create_comparison(
             accepted = comparison_view(comparison)
             if accepted["status"] not in UNFINISHED:
                 return json_response(
-                    accepted | {"result": await asyncio.to_thread(comparison_result, kume, comparison)}, 201, headers
+                    accepted | {"result": await asyncio.to_thread(comparison_result, kume.database, comparison)},
+                    201,
+                    headers,
                 )
     return json_response(accepted, 202, headers)
 
@@ -81,21 +79,18 @@ async def read_comparison(comparison_id: str, kume: Kume, wait: Wait = 0) -> Res
 async def read_comparison_result(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """Every run, and what they show. Until the comparison ends, that is from the runs that have."""
     comparison = await awaited_comparison(kume, comparison_id, wait)
-    return await asyncio.to_thread(lambda: json_response(comparison_result(kume, comparison)))
+    return await asyncio.to_thread(lambda: json_response(comparison_result(kume.database, comparison)))
 
 
-@router.get("/{comparison_id}/result.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+@router.get("/{comparison_id}/result.csv", **GIVES_CSV)
 async def read_comparison_table(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """One line a run."""
     comparison = await awaited_comparison(kume, comparison_id, wait)
 
     def answer() -> Response:
         runs = Runs(kume.database, comparison.id)
-        rows = [_flat(runs.view(run)) for run in runs.all]
-        names = list(rows[0] if rows else ["job_id"])
-        return csv_response(
-            f"kume-{comparison.id}.csv", names, [_text_column([row[name] for row in rows]) for name in names]
-        )
+        table = runs_table(list(map(runs.view, runs.all)))
+        return csv_response(f"kume-{comparison.id}.csv", list(table), list(table.values()))
 
     return await asyncio.to_thread(answer)
 
@@ -116,28 +111,3 @@ def delete_comparison(comparison_id: str, kume: Kume) -> None:
 async def awaited_comparison(kume: Context, comparison_id: str, wait: float) -> Row[Any]:
     await kume.until_ended(comparison_id, wait, comparisons.unfinished_among)
     return await asyncio.to_thread(comparisons.get, kume.database, comparison_id)
-
-
-def comparison_result(kume: Context, comparison: Row[Any]) -> View:
-    runs = Runs(kume.database, comparison.id)
-    table = {
-        "comparison_id": comparison.id,
-        "status": comparisons.status_of(comparison),
-        "runs": list(map(runs.view, runs.all)),
-    }
-    return table | findings(runs, of_earlier_jobs=not comparison.owns_jobs)
-
-
-def _flat(run: View) -> View:
-    scores, cost = run.pop("scores") or {}, run.pop("cost") or {}
-    run["error"] = run["error"] and run["error"]["detail"]
-    return (
-        run
-        | {name: scores.get(name) for name in Scores.model_fields}
-        | {name: cost.get(name) for name in Cost.model_fields}
-    )
-
-
-def _text_column(cells: list[Any]) -> Column:
-    texts = ["" if cell is None else cell if isinstance(cell, str) else orjson.dumps(cell).decode() for cell in cells]
-    return Column(np.arange(len(texts)), texts)

@@ -2,37 +2,40 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from sqlalchemy import Connection
 
 from kume.algorithms.specs.recipe import Kind, Recipe
-from kume.algorithms.specs.table import ColumnInfo, Dataset
+from kume.algorithms.specs.table import Dataset
 from kume.algorithms.specs.validation import resolve, resolve_prediction
 from kume.service.context import Context
-from kume.service.ingestion import from_rows
-from kume.service.schemas import JobRequest, NewRows, PredictRequest
+from kume.service.datasets.ingestion import from_rows
+from kume.service.jobs.schemas import JobRequest, NewRows, PredictRequest
+from kume.service.jobs.views import job_view
 from kume.service.settings import service_settings
-from kume.service.views import View, job_view
+from kume.service.views import View
 from kume.store import bundles, datasets, idempotency, jobs, transitions
 from kume.store.idempotency import Key
 from kume.store.problem import Problem
 from kume.workers.broker import JOBS_QUEUE
+from kume.workers.stored import dataset_of
 
 
 def submit_job(context: Context, request: JobRequest, key: Key | None) -> View:
     fields = {name: getattr(request, name) for name in Recipe.model_fields}
     recipe = Recipe.model_construct(request.model_fields_set & fields.keys(), **fields)
-    return _submit(context, request, request.kind, key, lambda dataset: new_job(context, recipe, dataset, request.name))
+    memory_limit = context.worker_settings.job_memory_limit
+    return _submit(context, request, request.kind, key, lambda dataset: resolve(recipe, dataset, memory_limit))
 
 
 def submit_prediction(context: Context, fitted_job_id: str, request: PredictRequest, key: Key | None) -> View:
-    def job_for(dataset: dict[str, Any]) -> transitions.NewJob:
+    def recipe_for(dataset: Dataset) -> Recipe:
         fitted = Recipe.model_validate(jobs.recipe_of(context.database, fitted_job_id))
-        recipe = resolve_prediction(fitted, request.truth, _described(dataset))
-        return transitions.NewJob(dataset["id"], recipe.model_dump(), request.name, fitted_job_id)
+        return resolve_prediction(fitted, request.truth, dataset)
 
-    return _submit(context, request, "table", key, job_for)
+    return _submit(context, request, "table", key, recipe_for, fitted_job_id)
 
 
 def _submit(
@@ -40,20 +43,27 @@ def _submit(
     rows: NewRows,
     kind: Kind,
     key: Key | None,
-    job_for: Callable[[dict[str, Any]], transitions.NewJob],
+    recipe_for: Callable[[Dataset], Recipe],
+    fitted_job_id: str | None = None,
 ) -> View:
+    """`recipe_for` refuses what the dataset's metadata shows to be impossible, before anything is stored."""
     database = context.database
+
+    def job_for(dataset: Any) -> transitions.NewJob:
+        """`dataset` is a stored row, or has the fields of one."""
+        recipe = recipe_for(dataset_of(database, dataset))
+        return transitions.NewJob(dataset.id, recipe.model_dump(), rows.name, fitted_job_id)
 
     @contextmanager
     def with_dataset() -> Iterator[tuple[Connection, transitions.NewJob]]:
         if rows.data is None:
-            job = job_for(datasets.get(database, rows.dataset or "")._asdict())
+            job = job_for(datasets.get(database, rows.dataset or ""))
             with database.write() as connection:
                 datasets.hold(connection, job.dataset_id)
                 yield connection, job
         else:
             inline = from_rows(rows.data, kind)
-            job = job_for(inline.fields)
+            job = job_for(SimpleNamespace(**inline.fields))
             with bundles.writing(database, inline.files) as (connection, bundle_id):
                 datasets.add(connection, inline.fields | {"bundle_id": bundle_id})
                 yield connection, job
@@ -73,14 +83,3 @@ def check_room(connection: Connection, new_jobs: int) -> None:
     if (waiting := jobs.count_unfinished(connection)) + new_jobs > (limit := service_settings().max_queued_jobs):
         detail = f"{waiting:,} jobs are unfinished, and {new_jobs:,} more would pass KUME_MAX_QUEUED_JOBS, {limit:,}"
         raise Problem(429, f"{detail}; wait, or cancel some", retry_after=5)
-
-
-def new_job(context: Context, recipe: Recipe, dataset: dict[str, Any], name: str | None) -> transitions.NewJob:
-    """Refuses whatever the recipe and the dataset's metadata show to be impossible."""
-    recipe = resolve(recipe, _described(dataset), context.worker_settings.job_memory_limit)
-    return transitions.NewJob(dataset["id"], recipe.model_dump(), name)
-
-
-def _described(dataset: dict[str, Any]) -> Dataset:
-    columns = [ColumnInfo(**column) for column in dataset["columns"]]
-    return Dataset(dataset["kind"], dataset["rows"], columns, lambda _: {}, dataset["truth"])

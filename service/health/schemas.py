@@ -1,0 +1,7 @@
+from kume.algorithms.specs.result import Documented
+
+
+class Health(Documented):
+    status: str
+    workers: int | None
+    """Those heard from within a lease."""

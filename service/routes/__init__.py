@@ -1,1 +1,0 @@
-"""The routes, by resource. Each declares its types, calls the application and returns."""
