@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.data import blobs
 from benchmarks.report import Line, Options, Section, against, best_of, timed
-from kume.service.comparisons.schemas import DEFAULT_ALGORITHMS
+from kume.algorithms.comparison.study import DEFAULT_ALGORITHMS
 from tests.support.data import npy_bytes
 from tests.support.service import service_on
 

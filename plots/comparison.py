@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from kume.algorithms.comparison.runs import Record
 from kume.algorithms.specs.errors import InvalidInput, counted, listing
 from kume.plots.canvas import INK, colour, draw_points, drawn, marker, say, set_title
 from kume.plots.plane import PlottedJob, plane_of, thinned
 from kume.plots.views import COMPARISON_VIEWS, check_view
-
-type Record = dict[str, Any]
 
 
 def comparison_figure(

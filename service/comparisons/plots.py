@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 lazy from matplotlib.figure import Figure
 
 from kume.plots.views import ImageFormat
+from kume.service.comparisons.results import comparison_result
 from kume.service.comparisons.routes import awaited_comparison
-from kume.service.comparisons.views import comparison_result
 from kume.service.context import Kume
 from kume.service.jobs.plots import plotted_job
 from kume.service.requests import Wait

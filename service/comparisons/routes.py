@@ -5,10 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
-from kume.service.comparisons.runs import Runs
+from kume.service.comparisons.results import comparison_result, stored_runs
 from kume.service.comparisons.schemas import Comparison, ComparisonRequest, ComparisonResult, EndedComparison
 from kume.service.comparisons.submission import submit_comparison
-from kume.service.comparisons.views import comparison_result, comparison_view, runs_table
+from kume.service.comparisons.views import comparison_view, runs_table
 from kume.service.context import Context, Kume
 from kume.service.openapi import json_body
 from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
@@ -88,8 +88,8 @@ async def read_comparison_table(comparison_id: str, kume: Kume, wait: Wait = 0) 
     comparison = await awaited_comparison(kume, comparison_id, wait)
 
     def answer() -> Response:
-        runs = Runs(kume.database, comparison.id)
-        table = runs_table(list(map(runs.view, runs.all)))
+        runs = stored_runs(kume.database, comparison)
+        table = runs_table(list(map(runs.record, runs.all)))
         return csv_response(f"kume-{comparison.id}.csv", list(table), list(table.values()))
 
     return await asyncio.to_thread(answer)

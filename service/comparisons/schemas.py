@@ -3,59 +3,25 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from kume.algorithms.specs.errors import Strict
-from kume.algorithms.specs.recipe import DataChoices, Decibels
+from kume.algorithms.comparison.study import Study
 from kume.algorithms.specs.result import Cost, Documented, Scores
 from kume.service.schemas import NAME_LENGTH, ProblemBody
 from kume.store.models import Status
 
-DEFAULT_ALGORITHMS = [
-    *("nearest_neighbor", "mst", "relative_neighborhood", "gabriel", "delaunay", "mutual_neighborhood", "svc"),
-    *("kmeans", "gaussian_mixture", "hdbscan"),
-]
 
-
-class Contender(Strict):
-    algorithm: str
-    params: dict[str, Any] = {}
-    """Held fixed."""
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] | None = None
-    """Values to try, in every combination. With neither this nor `params`, the algorithm's default sweep."""
-
-
-class ComparisonRequest(DataChoices):
+class ComparisonRequest(Study):
     datasets: Annotated[list[str], Field(min_length=1)] | None = None
     """Ids or built-in names."""
-    algorithms: Annotated[list[Contender], Field(min_length=1)] = [
-        Contender(algorithm=name) for name in DEFAULT_ALGORITHMS
-    ]
-    """Objects, or bare names."""
-    snr_db: list[Decibels] = []
-    """Noise levels to try besides the clean run, as signal-to-noise ratios in decibels."""
-    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
-    """Draws of the noise at each level. Repeat r, from 0, runs with the seed `seed` + r."""
-    min_cluster_size: Annotated[int, Field(ge=1, le=10**9)] = 1
     jobs: Annotated[list[str], Field(min_length=1)] | None = None
     """Compares these earlier jobs, in place of everything above."""
     name: Annotated[str, Field(max_length=NAME_LENGTH)] | None = None
 
-    @field_validator("algorithms", mode="before", json_schema_input_type=list[Contender | str])
-    @classmethod
-    def _bare_names(cls, given: Any) -> Any:
-        return (
-            [{"algorithm": each} if isinstance(each, str) else each for each in given]
-            if isinstance(given, list)
-            else given
-        )
-
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
+    def _datasets_or_jobs(self) -> Self:
         if self.model_fields_set - {"jobs", "name"} if self.jobs else not self.datasets:
             raise ValueError("give either datasets, with what to run on them, or jobs alone")
-        if self.snr_db and self.preprocess.snr_db is not None:
-            raise ValueError("give noise levels in snr_db or in preprocess.snr_db, not in both")
         return self
 
 

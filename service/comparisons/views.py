@@ -8,11 +8,8 @@ from sqlalchemy import Row
 
 from kume.algorithms.specs.result import Cost, Scores
 from kume.algorithms.specs.table import Column, Table
-from kume.service.comparisons.findings import findings
-from kume.service.comparisons.runs import Runs
 from kume.service.views import View, timestamp
 from kume.store import comparisons
-from kume.store.database import Database
 
 
 def comparison_view(comparison: Row[Any]) -> View:
@@ -28,16 +25,6 @@ def comparison_view(comparison: Row[Any]) -> View:
         "started_at": timestamp(comparison.started_at),
         "finished_at": None if unfinished else timestamp(max(comparison.finished_at or 0, comparison.created_at)),
     }
-
-
-def comparison_result(database: Database, comparison: Row[Any]) -> View:
-    runs = Runs(database, comparison.id)
-    table = {
-        "comparison_id": comparison.id,
-        "status": comparisons.status_of(comparison),
-        "runs": list(map(runs.view, runs.all)),
-    }
-    return table | findings(runs, of_earlier_jobs=not comparison.owns_jobs)
 
 
 def runs_table(runs: list[View]) -> Table:

@@ -4,12 +4,13 @@ from typing import Any
 import orjson
 from fastapi import APIRouter, Request, Response
 
+from kume.algorithms.comparison.study import DEFAULT_ALGORITHMS
 from kume.algorithms.specs.algorithm import ANY_METRIC, Algorithm
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.recipe import Recipe
 from kume.plots.views import COMPARISON_VIEWS, job_views
-from kume.service.comparisons.schemas import DEFAULT_ALGORITHMS
-from kume.service.comparisons.views import comparison_result, comparison_view
+from kume.service.comparisons.results import comparison_result
+from kume.service.comparisons.views import comparison_view
 from kume.service.context import Kume
 from kume.service.datasets.views import dataset_view
 from kume.service.jobs.views import job_view, job_with_notice

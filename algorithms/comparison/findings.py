@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from kume.algorithms.comparison.runs import Record, Run, Runs
 from kume.algorithms.evaluation.plausibility.ranking import merits
 from kume.algorithms.specs.errors import counted
 from kume.algorithms.specs.result import DROPPED
-from kume.service.comparisons.runs import Run, Runs, is_trivial
-from kume.service.views import View
 
 _MOST_COMPARED = 100  # jobs in one table of agreements
 _JUDGED_ROWS = 2000
 
 
-def findings(runs: Runs, of_earlier_jobs: bool) -> View:
+def findings(runs: Runs, agreement_of_all: bool = False) -> Record:
+    """The runs and what they show. Agreement is between each algorithm's best run, or else between all the runs."""
     summary, agreement, recommendations = [], [], []
-    succeeded = [run for run in runs.all if run.summary]
-    # Rows sent twice are stored twice, and are still the same data.
-    for on_data in _grouped(succeeded, lambda run: (run.hash, run.rows) if of_earlier_jobs else run.dataset_id):
+    for on_data in _grouped(runs.succeeded.values(), lambda run: run.data_key):
         clean = [run for run in on_data if run.snr_db is None] or on_data
         by_truth = all(run.summary["scores"]["adjusted_rand"] is not None for run in clean)
         quality = dict(zip((run.id for run in clean), _qualities(runs, clean, by_truth), strict=True))
@@ -32,14 +30,19 @@ def findings(runs: Runs, of_earlier_jobs: bool) -> View:
         by_algorithm = _grouped(clean, lambda run: run.algorithm)
         winners = [max(own, key=merit) for own in by_algorithm]
         summary += [_summary(runs, best, own) for best, own in zip(winners, by_algorithm, strict=True)]
-        if len(compared := on_data[:_MOST_COMPARED] if of_earlier_jobs else winners) > 1:
+        if len(compared := on_data[:_MOST_COMPARED] if agreement_of_all else winners) > 1:
             agreement.append(_agreement(runs, compared))
         best = max(winners, key=merit)
         reason = _reason(runs, best, len(clean), by_truth)
         recommendations.append(
-            {"dataset": best.dataset_id, "job_id": best.id, "reason": reason, "pareto": list(_pareto(clean, quality))}
+            {"dataset": best.dataset, "job_id": best.id, "reason": reason, "pareto": list(_pareto(clean, quality))}
         )
-    return {"summary": summary, "agreement": agreement, "recommendations": recommendations}
+    return {
+        "runs": list(map(runs.record, runs.all)),
+        "summary": summary,
+        "agreement": agreement,
+        "recommendations": recommendations,
+    }
 
 
 def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
@@ -61,9 +64,9 @@ def _qualities(runs: Runs, clean: Sequence[Run], by_truth: bool) -> list[float]:
     return merits([run.summary["scores"]["plausibility"] or 0.0 for run in clean], labels_of)
 
 
-def _robustness(runs: Runs, clean: Run) -> list[View]:
+def _robustness(runs: Runs, clean: Run) -> list[Record]:
     levels = []
-    for noisy in _grouped(runs.noisy_runs_of(clean), lambda run: run.snr_db):
+    for noisy in _grouped(runs.noisy_runs_of.get(clean.id, ()), lambda run: run.snr_db):
         values = [runs.robustness[run.id] for run in noisy]
         spread = {
             "mean": statistics.fmean(values),
@@ -75,8 +78,8 @@ def _robustness(runs: Runs, clean: Run) -> list[View]:
     return levels
 
 
-def _summary(runs: Runs, best: Run, own: Sequence[Run]) -> View:
-    shown = runs.view(best)
+def _summary(runs: Runs, best: Run, own: Sequence[Run]) -> Record:
+    shown = runs.record(best)
     kept = {name: shown[name] for name in ("dataset", "algorithm", "job_id", "params", "n_clusters", "scores", "cost")}
     return kept | {
         "robustness": _robustness(runs, best),
@@ -84,15 +87,15 @@ def _summary(runs: Runs, best: Run, own: Sequence[Run]) -> View:
     }
 
 
-def _stable_ranges(own: Sequence[Run]) -> Iterator[View]:
-    """Along each number that varies, with every other parameter held."""
+def _stable_ranges(own: Sequence[Run]) -> Iterator[Record]:
+    """Consecutive values of one numeric parameter, with the others held, that give the same number of clusters."""
     for name in own[0].params:
         along = [run for run in own if type(run.params.get(name)) in (int, float) and name != "k"]
         for line in _grouped(along, lambda run, name=name: repr(run.params | {name: None})):  # type: ignore[misc]
             line.sort(key=lambda run: run.params[name])
             shown = _scaled_parameter(line[0]) if name == "default_factor" else name
             for (clusters, trivial), steady in itertools.groupby(
-                line, lambda run: (run.summary["n_clusters"], is_trivial(run))
+                line, lambda run: (run.summary["n_clusters"], run.summary["is_trivial"])
             ):
                 values = sorted({run.summary["params"][shown] for run in steady})
                 if len(values) > 1 and not trivial:
@@ -106,18 +109,18 @@ def _stable_ranges(own: Sequence[Run]) -> Iterator[View]:
 
 
 def _scaled_parameter(run: Run) -> str:
-    """The one whose default came from the data."""
+    """The parameter that `default_factor` multiplies: the one whose default came from the data."""
     resolved = (
         name for name, value in run.summary["params"].items() if run.params[name] is None and isinstance(value, float)
     )
     return next(resolved, "default_factor")
 
 
-def _agreement(runs: Runs, compared: Sequence[Run]) -> View:
+def _agreement(runs: Runs, compared: Sequence[Run]) -> Record:
     table: Any = np.eye(len(compared))
     for one, other in itertools.combinations(range(len(compared)), 2):
         table[one, other] = table[other, one] = runs.agreement(compared[one], compared[other])
-    return {"dataset": compared[0].dataset_id, "job_ids": [run.id for run in compared], "adjusted_rand": table.tolist()}
+    return {"dataset": compared[0].dataset, "job_ids": [run.id for run in compared], "adjusted_rand": table.tolist()}
 
 
 def _pareto(clean: Sequence[Run], quality: dict[str, float]) -> Iterator[str]:

@@ -1,0 +1,49 @@
+"""A comparison's findings, from its stored jobs."""
+
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import Row
+
+from kume.algorithms.comparison.findings import findings
+from kume.algorithms.comparison.runs import Run, Runs, brief_summary
+from kume.service.views import View
+from kume.store import comparisons
+from kume.store.database import UNAVAILABLE, Database
+from kume.workers.stored import arrays_of
+
+
+def comparison_result(database: Database, comparison: Row[Any]) -> View:
+    found = findings(stored_runs(database, comparison), agreement_of_all=not comparison.owns_jobs)
+    return {"comparison_id": comparison.id, "status": comparisons.status_of(comparison)} | found
+
+
+def stored_runs(database: Database, comparison: Row[Any]) -> Runs:
+    jobs = {job.id: job for job in comparisons.runs_of(database, comparison.id)}
+    known = {job.id: job.robustness for job in jobs.values() if job.robustness is not None}
+    runs = Runs(
+        [_run(job, comparison) for job in jobs.values()], lambda run: arrays_of(database, jobs[run.id])["labels"], known
+    )
+    if fresh := {job_id: value for job_id, value in runs.robustness.items() if job_id not in known}:
+        with suppress(*UNAVAILABLE):  # storing them only saves working them out again
+            comparisons.keep_robustness(database, comparison.id, fresh)
+    return runs
+
+
+def _run(job: Row[Any], comparison: Row[Any]) -> Run:
+    return Run(
+        id=job.id,
+        dataset=job.dataset_id,
+        # Earlier jobs that were sent the same rows each have a dataset of their own.
+        data_key=job.dataset_id if comparison.owns_jobs else f"{job.hash} {job.rows}",
+        rows=job.rows,
+        algorithm=job.algorithm,
+        params=job.params,
+        seed=job.recipe["seed"],
+        snr_db=job.snr_db,
+        repeat=job.repeat,
+        baseline_id=job.baseline_job_id,
+        status=job.status,
+        error=job.error,
+        summary=brief_summary(job.summary, job.rows) if job.summary else {},
+    )
