@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints, Singles
+from kume.algorithms.models import Model
 from kume.algorithms.neighbors.metrics import Space
 
 
@@ -24,11 +25,12 @@ class Points:
 
 @dataclass
 class Clustering:
-    """Labels may be numbered in any way from 0, with −1 for noise: the pipeline renumbers them."""
+    """Labels may be numbered in any way from 0, with −1 for noise: they are renumbered later."""
 
     labels: Ints
+    model: Model  # how new rows are labelled
     resolved: dict[str, Any] = field(default_factory=dict)  # parameters whose values came from the data
-    model: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)  # which users see as `model`
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     point_indices: dict[str, np.ndarray] = field(default_factory=dict)  # arrays to serve as input row numbers
     cluster_values: dict[str, np.ndarray] = field(default_factory=dict)  # one value a label, for `clusters`

@@ -4,11 +4,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from kume.algorithms.pipeline import start
+from kume.algorithms.compute.run import Run
+from kume.algorithms.engine import start
+from kume.algorithms.prediction import Predictor
 from kume.algorithms.specs.algorithm import Algorithm
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.recipe import Recipe
-from kume.algorithms.specs.table import Column
+from kume.algorithms.specs.table import Column, Dataset
 
 
 def _variants(entry: Algorithm) -> list[dict[str, Any]]:
@@ -27,7 +29,14 @@ def _run(entry: Algorithm, params: dict[str, Any], rows: int, features: int) -> 
     columns = np.random.default_rng(0).integers(1, 100, (features, rows)).astype(np.float64)
     table = {str(index): Column(values) for index, values in enumerate(columns)}
     recipe = Recipe(algorithm=entry.name, params=params, features=list(table), metric=entry.metrics[0])
-    start(table, recipe)(recipe)
+    dataset = Dataset("table", rows, [], lambda _: table)
+
+    def fit_and_predict() -> None:
+        fit = start(dataset, recipe)(recipe)
+        fit.summary()
+        Predictor(fit.trained()).predict(dataset, recipe)
+
+    Run().call(fit_and_predict)
 
 
 def precompile() -> None:

@@ -10,7 +10,7 @@ from benchmarks.data import blobs
 from benchmarks.peers.partitional import from_first_rows
 from benchmarks.report import Line, Options, Section, against, best_of, timed
 from kume.algorithms.compute.threads import use_threads
-from kume.algorithms.pipeline import Build
+from kume.algorithms.fitting import Build
 from kume.algorithms.specs.recipe import Recipe
 from tests.support.jobs import table_of
 from tests.support.service import STACKS, service_on

@@ -1,6 +1,6 @@
 """Reads and removes jobs and their results. Every change of status is in `transitions`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from kume.store.paging import Page, page
 from kume.store.problem import NotFound
 
 SHOWN = [column for column in jobs.c if column.name != "recipe"]
-RESULT = results.c.bundle_id, results.c.borrowed, results.c.summary
+RESULT = results.c.bundle_id, results.c.borrowed, results.c.summary, results.c.model
 PREPARATION = "preparation.json"
 
 _GET = select(*SHOWN).where(jobs.c.id == bindparam("id"))
@@ -71,8 +71,8 @@ def count_unfinished(connection: Connection) -> int:
     return connection.scalar(_COUNT_UNFINISHED, {"owner": owner_of(connection)}) or 0
 
 
-def result_files(arrays: dict[str, np.ndarray], preparation: bytes) -> dict[str, bundles.Pieces]:
-    return {PREPARATION: [preparation]} | {f"{name}.npy": npy.encode(array) for name, array in arrays.items()}
+def result_files(arrays: Iterable[tuple[str, np.ndarray]], preparation: bytes) -> dict[str, bundles.Pieces]:
+    return {PREPARATION: [preparation]} | {f"{name}.npy": npy.encode(array) for name, array in arrays}
 
 
 def read_preparation(database: Database, job: Row[Any]) -> bytearray:

@@ -17,15 +17,15 @@ class BatchResults:
         self._database, self._lease, self._is_alone = database, lease, job_count == 1
         self._lenders: dict[tuple[str, bytes], str] = {}
 
-    def add(self, job_id: str, summary: dict[str, Any], files: Mapping[str, bundles.Pieces]) -> None:
+    def add(self, job_id: str, fields: dict[str, Any], files: Mapping[str, bundles.Pieces]) -> None:
         large = [] if self._is_alone else [name for name in files if sum(map(len, files[name])) >= _LEAST_BYTES]
         contents = {name: (name, _digest(files[name])) for name in large}
         borrowed = {name: self._lenders[content] for name, content in contents.items() if content in self._lenders}
         try:
-            bundle_id = transitions.succeed(self._database, self._lease, job_id, summary, files, borrowed)
+            bundle_id = transitions.succeed(self._database, self._lease, job_id, fields, files, borrowed)
         except bundles.Gone:  # a lender's job has been deleted
             self._lenders.clear()
-            bundle_id = transitions.succeed(self._database, self._lease, job_id, summary, files)
+            bundle_id = transitions.succeed(self._database, self._lease, job_id, fields, files)
         self._lenders = dict.fromkeys(contents.values(), bundle_id) | self._lenders
 
 

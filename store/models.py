@@ -136,6 +136,7 @@ results = Table(
     _column("bundle_id", Words, ForeignKey("bundles.id"), index=True),
     _column("summary", JSON),
     _column("borrowed", JSON, server_default="{}"),  # the bundle of each file that is not in its own
+    _column("model", JSON(none_as_null=True), nullable=True),  # how it labels new rows; a prediction has none
 )
 
 comparisons = Table(

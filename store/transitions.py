@@ -124,7 +124,7 @@ def succeed(
     database: Database,
     lease: Lease,
     job_id: str,
-    summary: dict[str, Any],
+    fields: dict[str, Any],
     files: Mapping[str, bundles.Pieces],
     borrowed: Mapping[str, str] = {},
 ) -> str:
@@ -134,7 +134,7 @@ def succeed(
         if not _extend(connection, lease) or not connection.execute(_SUCCEED, {"job": job_id}).rowcount:
             raise Superseded
         bundles.hold(connection, set(borrowed.values()))
-        result = {"job_id": job_id, "bundle_id": bundle_id, "summary": summary, "borrowed": borrowed}
+        result = {"job_id": job_id, "bundle_id": bundle_id, "borrowed": borrowed, **fields}
         connection.execute(_ADD_RESULT, result)
         connection.execute(_RETIRE, {"batch": lease.batch_id})
         changes.announce(connection)

@@ -7,7 +7,7 @@ import numpy as np
 from kume.algorithms.arrays import Floats
 from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
 from kume.algorithms.evaluation.plausibility.evidence import NAMES
-from kume.algorithms.pipeline import points_of
+from kume.algorithms.fitting import points_of
 from kume.algorithms.preparation.prepare import prepare
 from kume.algorithms.selection.auto import standardised
 from kume.algorithms.selection.search import search

@@ -13,12 +13,13 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 from sqlalchemy.exc import ProgrammingError
 
+from kume.algorithms.settings import cpu_quota
 from kume.store import census, transitions
 from kume.store.database import UNAVAILABLE, Database
 from kume.store.models import new_id
 from kume.workers.broker import TASK, Broker
 from kume.workers.logs import configure_logging
-from kume.workers.settings import WorkerSettings, cpu_quota
+from kume.workers.settings import WorkerSettings
 from kume.workers.slot import HandBack, Slot
 
 log = logging.getLogger(__name__)

@@ -1,13 +1,13 @@
 """Counts flops in the compiler, and refuses float work that it cannot count.
 
 While numba lowers a function, each statement that does float arithmetic also adds to a local integer. A function hands
-that tally to its caller, and the kernel that Python called adds it to a process-wide total. LLVM folds the additions
+that tally to its caller, and the kernel that Python called adds it to its run's total. LLVM folds the additions
 into the loops' trip counts, so they are nearly free.
 """
 
+import ctypes
 import math
 import operator
-import threading
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from numba.core.compiler_machinery import register_pass
 
 from kume.algorithms.compute.lanes import FLOPS_A_LANE, Lanes
 from kume.algorithms.compute.linking import LeanLowering
+from kume.algorithms.compute.run import FLOPS_KEY
 
 _ARITHMETIC = {
     getattr(operator, prefix + name)
@@ -28,25 +29,14 @@ _FLOPS_A_CALL = dict.fromkeys((math.sqrt, math.exp, math.log, math.log1p, math.p
     (abs, min, max, len, bool, int, float, round, np.rint, math.floor, math.isnan, math.isinf), 0
 )
 
-_total = np.zeros(2, np.int64)  # within kernels, and outside them
-_outside_kernels = threading.Lock()
-# Compiled code finds the total by name, not by address, so it can be cached on disk.
-_SYMBOL = "kume_flops"
-binding.add_symbol(_SYMBOL, _total.ctypes.data)
+# Compiled code finds these by name, not by address, so it can be cached on disk.
+_KEY, _LOOK_UP = "kume_flops_key", "kume_thread_value"
+binding.add_symbol(_KEY, FLOPS_KEY.value)
+binding.add_symbol(_LOOK_UP, ctypes.cast(ctypes.pythonapi.PyThread_tss_get, ctypes.c_void_p).value)
 
 
 class UncountableError(errors.NumbaError):
     """A kernel does float work whose flops the compiler cannot see."""
-
-
-def flops_so_far() -> int:
-    return int(_total.sum())
-
-
-def add_flops(flops: int) -> None:
-    """Accounts for work outside kernels whose count is known."""
-    with _outside_kernels:
-        _total[1] += flops
 
 
 def _holds_floats(kind: Any) -> bool:
@@ -87,8 +77,11 @@ class _CountingLower(lowering.Lower):
             slot = self.function.args[1]
             self.builder.store(self.builder.inttoptr(tally, slot.type.pointee), slot)
         else:
-            total = self.module.globals.get(_SYMBOL) or llvm.GlobalVariable(self.module, tally.type, _SYMBOL)
-            self.builder.atomic_rmw("add", total, tally, "monotonic")
+            key = self.module.globals.get(_KEY) or llvm.GlobalVariable(self.module, tally.type, _KEY)
+            look_up = cgutils.get_or_insert_function(self.module, llvm.FunctionType(key.type, [key.type]), _LOOK_UP)
+            total = self.builder.call(look_up, [key])
+            with self.builder.if_then(cgutils.is_not_null(self.builder, total)):  # null outside any run
+                self.builder.atomic_rmw("add", total, tally, "monotonic")
 
     def _flops(self, statement: Any) -> int:
         if not (isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr)):

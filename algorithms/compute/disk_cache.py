@@ -15,7 +15,7 @@ from numba.core import caching
 
 from kume.algorithms.settings import compute_settings
 
-_IMPORT = re.compile(r"^from (kume\.algorithms\.(?!specs)[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from (kume\.algorithms\.(?!specs|settings)[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache

@@ -1,43 +1,13 @@
 """The decorators that compile numeric code. Each counts flops, releases the GIL and forbids allocation."""
 
-import threading
 from collections.abc import Callable
 from typing import Any, cast
 
 import numba
-from numba.core import event, registry, types
+from numba.core import registry, types
 
 from kume.algorithms.compute.counting import CountingCompiler
 from kume.algorithms.compute.disk_cache import SharedCache
-
-
-class _Activity(event.Listener):
-    """Follows one of numba's events, which nest, and may overlap on several threads."""
-
-    def __init__(self, listener: Callable[[bool], None]) -> None:
-        self._depth, self._listener, self._lock = 0, listener, threading.Lock()
-
-    def on_start(self, _: Any) -> None:
-        with self._lock:
-            self._depth += 1
-            if self._depth == 1:
-                self._listener(True)
-
-    def on_end(self, _: Any) -> None:
-        with self._lock:
-            self._depth -= 1
-            if self._depth == 0:
-                self._listener(False)
-
-
-def on_compiling(listener: Callable[[bool], None]) -> None:
-    """Tells the listener when compiling starts and stops."""
-    event.register("numba:compile", _Activity(listener))
-
-
-def on_loading(listener: Callable[[bool], None]) -> None:
-    """The same, for reading a kernel from the disk cache too."""
-    event.register("numba:compiler_lock", _Activity(listener))
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

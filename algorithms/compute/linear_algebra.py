@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kume.algorithms.arrays import Floats
-from kume.algorithms.compute.counting import add_flops
 from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.meter import add_flops
 
 
 def product(left: Floats, right: Floats) -> Floats:

@@ -1,27 +1,19 @@
 """Measures what a computation costs: flops, time and memory."""
 
-import gc
 import threading
 import time
-import tracemalloc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-import psutil
+from numba.core import event
 
-from kume.algorithms.compute.allocations import arrays_traced
-from kume.algorithms.compute.counting import flops_so_far
-from kume.algorithms.compute.kernel import on_loading
-from kume.algorithms.compute.threads import thread_count
+from kume.algorithms.compute.allocations import arrays_counted
+from kume.algorithms.compute.run import current_run, is_in_run
 from kume.algorithms.specs.result import Cost
 
 # Loading code leaves traces that no clock is stopped for, such as cold caches. They would show in a run this short.
 _BRIEF_SECONDS = 0.25
-_SAMPLING_SECONDS = 0.005
-
-_process = psutil.Process()
-_estimates: list[int] = []
 
 
 @dataclass
@@ -47,89 +39,92 @@ class Measured[Answer]:
         return Measured(later.answer, cost, self.held_bytes + later.held_bytes)
 
 
-class _Dial:
-    """A reading that stands still while kernels are compiled or loaded."""
-
-    def __init__(self, source: Callable[[], float]) -> None:
-        self._source, self.skipped = source, 0.0
-        self._stopped_at: float | None = None
-        on_loading(self._follow)
-
-    def read(self) -> float:
-        stopped_at = self._stopped_at
-        return self._source() - self.skipped if stopped_at is None else stopped_at
-
-    def _follow(self, is_loading: bool) -> None:
-        reading = self.read()
-        if not is_loading:
-            self.skipped = self._source() - reading
-        self._stopped_at = reading if is_loading else None
-
-
-_wall, _cpu = _Dial(time.perf_counter), _Dial(time.process_time)
-_resident = _Dial(lambda: _process.memory_info().rss)
+def add_flops(flops: int) -> None:
+    """Accounts for work outside kernels whose count is known."""
+    run = current_run()
+    with run.lock:
+        run.library_flops += flops
 
 
 def add_estimated_flops(flops: int) -> None:
-    """Accounts for work inside a library. The cost of the current run is then marked as inexact."""
-    _estimates.append(flops)
+    """Accounts for work inside a library. The cost that is being measured is then marked as inexact."""
+    add_flops(flops)
+    current_run().estimates += 1
 
 
-def measure[Answer](run: Callable[[], Answer]) -> Measured[Answer]:
-    """Runs a repeatable computation; and again if it was brief, and had to compile or load a kernel."""
-    skipped = _wall.skipped
-    measured = _run_once(run)
-    if _wall.skipped == skipped or measured.cost.wall_seconds > _BRIEF_SECONDS:
+def measure[Answer](work: Callable[[], Answer]) -> Measured[Answer]:
+    """Does repeatable work, within a run; and again if it was brief, and had to compile or load a kernel."""
+    wall = current_run().wall
+    skipped = wall.skipped
+    measured = _measure_once(work)
+    if wall.skipped == skipped or measured.cost.wall_seconds > _BRIEF_SECONDS:
         return measured
     del measured
-    return _run_once(run)
+    return _measure_once(work)
 
 
-def _run_once[Answer](run: Callable[[], Answer]) -> Measured[Answer]:
-    _estimates.clear()
-    flops = flops_so_far()
-    with _resident_sizes() as resident, _no_collections(), arrays_traced():
-        wall, cpu = _wall.read(), _cpu.read()
-        answer = run()
-        wall_seconds, cpu_seconds = _wall.read() - wall, _cpu.read() - cpu
-        held, peak = tracemalloc.get_traced_memory()
+def _measure_once[Answer](work: Callable[[], Answer]) -> Measured[Answer]:
+    run = current_run()
+
+    def readings() -> tuple[int, int, float, float]:
+        flops, cpu_seconds = run.kernel_flops.value + run.library_flops, time.thread_time() + run.other_cpu_seconds
+        return flops, run.estimates, run.wall.read(), cpu_seconds
+
+    with arrays_counted() as memory:
+        resident = run.peak_resident = run.resident.read()
+        before = readings()
+        answer = work()
+        after = readings()
     cost = Cost(
-        flops=flops_so_far() - flops + sum(_estimates),
-        flops_exact=not _estimates,
-        wall_seconds=wall_seconds,
-        cpu_seconds=cpu_seconds,
-        peak_memory_bytes=peak,
-        peak_rss_bytes=int(resident[1] - resident[0]),
-        threads=thread_count(),
+        flops=after[0] - before[0],
+        flops_exact=after[1] == before[1],
+        wall_seconds=after[2] - before[2],
+        cpu_seconds=after[3] - before[3],
+        peak_memory_bytes=memory.peak,
+        peak_rss_bytes=int(max(run.peak_resident, run.resident.read()) - resident),
+        threads=run.threads,
     )
-    return Measured(answer, cost, held)
+    return Measured(answer, cost, memory.held)
 
 
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """A collection would add time, and free memory, at a moment that varies between runs."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
+class _Compiling(event.Listener):
+    def on_start(self, _: Any) -> None:
+        current_run().compiling += 1  # numba compiles on one thread at a time
+
+    def on_end(self, _: Any) -> None:
+        current_run().compiling -= 1
 
 
-@contextmanager
-def _resident_sizes() -> Iterator[list[float]]:
-    """Gives the resident size at the start, and the largest seen since."""
-    sizes = [_resident.read()] * 2
-    done = threading.Event()
+class _Loading(event.Listener):
+    """Stops a run's clocks while any of its threads holds the compiler, or waits for it. These events nest."""
 
-    def sample() -> None:
-        while not done.wait(_SAMPLING_SECONDS):
-            sizes[1] = max(sizes[1], _resident.read())
+    _thread = threading.local()
 
-    sampler = threading.Thread(target=sample, daemon=True)
-    sampler.start()
-    try:
-        yield sizes
-    finally:
-        done.set()
-        sampler.join()
-        sizes[1] = max(sizes[1], _resident.read())
+    def on_start(self, _: Any) -> None:
+        if not is_in_run():  # the process may have other users of numba
+            return
+        self._thread.depth = getattr(self._thread, "depth", 0) + 1
+        if self._thread.depth == 1:
+            self._thread.cpu_seconds, run = time.thread_time(), current_run()
+            with run.lock:
+                run.loading += 1
+                if run.loading == 1:
+                    run.wall.hold()
+                    run.resident.hold()
+
+    def on_end(self, _: Any) -> None:
+        if not is_in_run():
+            return
+        self._thread.depth -= 1
+        if self._thread.depth == 0:
+            run = current_run()
+            run.add_cpu_seconds(self._thread.cpu_seconds - time.thread_time())
+            with run.lock:
+                run.loading -= 1
+                if run.loading == 0:
+                    run.wall.release()
+                    run.resident.release()
+
+
+event.register("numba:compile", _Compiling())
+event.register("numba:compiler_lock", _Loading())

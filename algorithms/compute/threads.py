@@ -1,28 +1,17 @@
-"""Runs a kernel over chunks of a range on one pool of threads.
+"""Runs a kernel over chunks of a range, on the current run's threads.
 
 Chunk bounds never depend on the number of threads, so neither do results or flops.
 """
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from kume.algorithms.compute import progress
+from kume.algorithms.compute.run import current_run
 
-_MOST_THREADS = 256
 _BRIEF_SECONDS = 0.2  # a pass this short may be a small part of its step, and must not claim all of it
-_pool = ThreadPoolExecutor(_MOST_THREADS, "kernel")
-_threads = 1
-
-
-def use_threads(count: int) -> None:
-    global _threads
-    _threads = min(count, _MOST_THREADS)
-
-
-def thread_count() -> int:
-    return _threads
 
 
 def map_chunks[Answer](
@@ -38,19 +27,23 @@ def map_chunks[Answer](
     `scratch` makes one thread's working memory, which becomes the last argument. Chunks report their progress
     through the current step, unless they run `quietly`, as a small part of it should.
     """
-    chunks = -(-total // size)
-    threads = max(1, min(_threads, chunks))
+    run, chunks = current_run(), -(-total // size)
+    if chunks == 1:  # small inputs make thousands of these calls
+        run.stop_if_asked()
+        return [work(0, total, *arguments, scratch()) if scratch else work(0, total, *arguments)]
+    threads = max(1, min(run.threads, chunks))
     own_arguments = [(*arguments, scratch()) if scratch else arguments for _ in range(threads)]
     answers: list[Any] = [None] * chunks
     waiting, slow_from = iter(range(chunks)), time.perf_counter() + _BRIEF_SECONDS
 
     def take_chunks(thread: int) -> None:
         for chunk in waiting:
+            run.stop_if_asked()
             answers[chunk] = work(chunk * size, min(total, (chunk + 1) * size), *own_arguments[thread])
             if thread == 0 and not quietly and time.perf_counter() > slow_from:
                 progress.report((chunk + 1) / chunks)
 
-    others = [_pool.submit(take_chunks, thread) for thread in range(1, threads)]
+    others = [run.beside(partial(take_chunks, thread)) for thread in range(1, threads)]
     try:
         take_chunks(0)
     finally:

@@ -6,15 +6,16 @@ group, until none is within eps. A border row goes to its nearest core, so the o
 
 import numpy as np
 
-from kume.algorithms.arrays import Flags, Ints
+from kume.algorithms.arrays import Flags, Floats, Ints
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.arithmetic import SLACK
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.density.cores import core_keys
+from kume.algorithms.models import Fitted, NearestRows
 from kume.algorithms.neighbors.centers import cluster_sizes
-from kume.algorithms.neighbors.metrics import key_of, lengths
+from kume.algorithms.neighbors.metrics import Space, key_of, lengths
 from kume.algorithms.neighbors.nearest import Neighbors, nearest_allowed, nearest_neighbors
 from kume.algorithms.neighbors.search import NOBODY, REACH, weigh_tree
 from kume.algorithms.neighbors.sites import find_sites
@@ -25,6 +26,18 @@ from kume.algorithms.specs.result import NOISE
 
 _CORE_SHARE = 0.9
 _CHUNK = 1 << 16
+
+
+class Cores(NearestRows):
+    """A new row joins its nearest core within eps, or is noise."""
+
+    kind = "cores"
+    arrays = NearestRows.arrays | {"core_rows": "int32 cores"}
+    references = "core_rows"
+    eps: float
+
+    def is_noise(self, new: Space, fitted: Fitted, found: Ints, distances: Floats) -> Flags:
+        return distances > self.eps * SLACK
 
 
 def build(data: Points, params: DbscanParams) -> Clustering:
@@ -48,7 +61,11 @@ def build(data: Points, params: DbscanParams) -> Clustering:
     _place_borders(listed, is_core, reach, labels)
     core_rows = np.flatnonzero(is_core[sites.of_point])
     return Clustering(
-        labels[sites.of_point], {"eps": eps}, {"core_rows": len(core_rows)}, point_indices={"core_rows": core_rows}
+        labels[sites.of_point],
+        Cores(eps=eps),
+        {"eps": eps},
+        {"core_rows": len(core_rows)},
+        point_indices={"core_rows": core_rows},
     )
 
 

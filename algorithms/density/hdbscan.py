@@ -14,8 +14,9 @@ from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.density.cores import core_keys
 from kume.algorithms.geometry.spanning_tree import spanning_tree
 from kume.algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_of
+from kume.algorithms.models import Fitted, NearestRows
 from kume.algorithms.neighbors.centers import cluster_sizes
-from kume.algorithms.neighbors.metrics import lengths
+from kume.algorithms.neighbors.metrics import Space, lengths
 from kume.algorithms.neighbors.nearest import keys_at_rank, nearest_neighbors
 from kume.algorithms.neighbors.search import REACH, weigh_tree
 from kume.algorithms.neighbors.sites import find_sites
@@ -31,6 +32,16 @@ class _Condensed(NamedTuple):
     births: Floats  # heights
     stabilities: Floats
     of_node: Ints  # the cluster that each node of the full tree is, or fell out of
+
+
+class Reaches(NearestRows):
+    """A new row is noise if its nearest row is farther than the distance at which that row's cluster was born."""
+
+    kind = "reaches"
+    arrays = NearestRows.arrays | {"reaches": "float64 clusters"}
+
+    def is_noise(self, new: Space, fitted: Fitted, found: Ints, distances: Floats) -> Flags:
+        return np.asarray(distances > fitted.arrays["reaches"][found])
 
 
 def build(data: Points, params: HdbscanParams) -> Hierarchy:
@@ -72,6 +83,7 @@ def cut(hierarchy: Hierarchy, params: HdbscanParams) -> Clustering:
     _choose(tree, np.zeros(clusters), chosen)
     return Clustering(
         chosen[tree.of_node[:count]],
+        Reaches(),
         {"min_size": min_size},
         cluster_values={"stability": tree.stabilities},
         # How far a new row may lie from a member. Cluster 0 is never chosen, and has no such distance.

@@ -11,6 +11,7 @@ from kume.algorithms.compute.arithmetic import SLACK, mean_and_deviation
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import bits, lane, larger, load, select, spread, store
 from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.models import Centers
 from kume.algorithms.neighbors.centers import cluster_means, measured_from
 from kume.algorithms.neighbors.decimals import on_integers
 from kume.algorithms.neighbors.distinct import distinct_rows
@@ -65,8 +66,9 @@ def build(data: Points, params: MeanShiftParams) -> Clustering:
     ]
     return Clustering(
         nearest_centers(make_tiles(points), centers),
+        Centers(),
         resolved={"bandwidth": params.bandwidth or bandwidth * unit, "seeds": seeds},
-        model={"iterations": min(steps, params.max_iterations), "converged": steps <= params.max_iterations},
+        details={"iterations": min(steps, params.max_iterations), "converged": steps <= params.max_iterations},
         cluster_arrays={"centers": (centers + origin) * unit},
     )
 

@@ -11,7 +11,7 @@ _MANY_FRAGMENTS, _MANY_CLUSTERS = 10, 100
 
 
 def advice(
-    algorithm: Algorithm, params: dict[str, Any], model: dict[str, Any], sizes: Longs, min_size: int
+    algorithm: Algorithm, params: dict[str, Any], details: dict[str, Any], sizes: Longs, min_size: int
 ) -> list[str]:
     warnings = []
     k, clusters = params.get("k"), len(sizes)
@@ -28,7 +28,7 @@ def advice(
             f"There are {clusters:,} clusters, and {fragments:,} have fewer than {_FRAGMENT_SIZE} rows: "
             f"raise min_cluster_size to call small ones noise, or {algorithm.fewer_clusters} to merge them."
         )
-    if model.get("converged") is False:
+    if details.get("converged") is False:
         fix = ": raise params.max_iterations" if "max_iterations" in params else ""
-        warnings.append(f"It stopped after {counted(model['iterations'], 'iteration')} without converging{fix}.")
+        warnings.append(f"It stopped after {counted(details['iterations'], 'iteration')} without converging{fix}.")
     return warnings

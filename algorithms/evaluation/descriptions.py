@@ -8,8 +8,8 @@ from kume.algorithms.evaluation.landmarks import landmarks
 from kume.algorithms.evaluation.rules import cluster_rules
 from kume.algorithms.neighbors.centers import cluster_means
 from kume.algorithms.neighbors.metrics import MATRIX
-from kume.algorithms.preparation.fitted import unit_vectors
 from kume.algorithms.preparation.prepare import Prepared
+from kume.algorithms.preparation.steps import unit_vectors
 from kume.algorithms.specs.result import Cluster
 
 
@@ -25,7 +25,9 @@ def describe(
     centers = _centers(prepared, labels, count)
     typical, boundaries = landmarks(space, labels, count) if prepared.is_whole() else ([], [])
     has_rules = count > 1 and space.metric.kind != MATRIX
-    rules, agreement = cluster_rules(prepared.original, prepared.fitted, labels, count) if has_rules else ([], None)
+    rules, agreement = (
+        cluster_rules(prepared.original, prepared.preparation, labels, count) if has_rules else ([], None)
+    )
     clusters = [
         Cluster(
             label=int(numbering.shown[label]),
@@ -42,17 +44,17 @@ def describe(
 
 
 def _centers(prepared: Prepared, labels: Ints, count: int) -> list[list[float | str | None] | None]:
-    fitted, original = prepared.fitted, prepared.original
+    preparation, original = prepared.preparation, prepared.original
     if prepared.space.metric.kind == MATRIX:
         return [None] * count
     means = (
         _spherical_means(original, labels, count)
-        if fitted.metric == "haversine"
+        if preparation.metric == "haversine"
         else cluster_means(original, labels, count)
     )
     centers = means.astype(object)
-    for index, name in enumerate(fitted.features):
-        if levels := fitted.levels.get(name):
+    for index, name in enumerate(preparation.features):
+        if levels := preparation.levels.get(name):
             known = (labels >= 0) & (original[:, index] < len(levels))
             cells = labels[known].astype(np.int64) * len(levels) + original[known, index].astype(np.int64)
             votes = np.bincount(cells, minlength=count * len(levels)).reshape(count, len(levels))

@@ -17,6 +17,7 @@ class Numbering(NamedTuple):
     former: Ints  # each cluster's label before
     sizes: Longs
     shown: Ints  # the label that users see for each cluster
+    shown_labels: Ints  # and for each point
 
 
 def by_first_appearance(labels: Ints, min_size: int = 1) -> Numbering:
@@ -24,7 +25,13 @@ def by_first_appearance(labels: Ints, min_size: int = 1) -> Numbering:
     sizes = cluster_sizes(labels, int(labels.max()) + 1)
     renamed, former = np.empty_like(labels), np.empty(len(sizes), np.int32)
     count = _renumber(labels, sizes, min_size, np.full(len(sizes), NOISE, np.int32), renamed, former)
-    return Numbering(renamed, former[:count], sizes[former[:count]], np.arange(count, dtype=np.int32))
+    return Numbering(renamed, former[:count], sizes[former[:count]], np.arange(count, dtype=np.int32), renamed)
+
+
+def as_they_are(labels: Ints) -> Numbering:
+    """For a prediction, whose labels are the fitted job's, and may skip some."""
+    numbering = by_first_appearance(labels)
+    return numbering._replace(shown=numbering.former, shown_labels=labels)
 
 
 def largest(sizes: Longs) -> Longs:

@@ -8,13 +8,13 @@ from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import bits, load, multiply_add, select, spread, store
 from kume.algorithms.neighbors.centers import cluster_means, squared_errors
-from kume.algorithms.neighbors.metrics import HAVERSINE, PACKET, Space, as_packets, lengths_from
+from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, lengths_from
 
 _CANDIDATES = 256
 
 
 def landmarks(space: Space, labels: Ints, count: int) -> tuple[list[int], list[list[int]]]:
-    if space.metric.kind > HAVERSINE:
+    if not space.metric.has_means:
         found = [_by_distances(space, np.flatnonzero(labels == label)) for label in range(count)]
         return [typical for typical, _ in found], [boundary for _, boundary in found]
     # The row nearest the mean; and the farthest in each of several directions, all of them corners of the hull.

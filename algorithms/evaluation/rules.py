@@ -7,7 +7,7 @@ import numpy as np
 from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.geometry.splits import Split, grow_splits, leaves_of
 from kume.algorithms.neighbors.centers import cluster_means
-from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.preparation.steps import Preparation
 
 _WORK = 4_000_000  # rows × features × clusters, for one level of the tree
 _MOST_LEVELS = 30  # of one category
@@ -18,9 +18,11 @@ Question = tuple[str, str | None]  # a feature, and the level that it is compare
 Bounds = dict[int, tuple[float, float]]
 
 
-def cluster_rules(original: Floats, fitted: Fitted, labels: Ints, count: int) -> tuple[list[str | None], float]:
+def cluster_rules(
+    original: Floats, preparation: Preparation, labels: Ints, count: int
+) -> tuple[list[str | None], float]:
     """Rules that never overlap, and the share of the labelled rows that they put in the right cluster."""
-    questions, answers = _questions(original, fitted)
+    questions, answers = _questions(original, preparation)
     labelled = np.flatnonzero(labels >= 0)
     size = int(np.clip(_WORK // (min(len(questions), _MOST_QUESTIONS) * count), 10 * count, 3000))
     sample = labelled if len(labelled) <= size else np.random.default_rng(0).choice(labelled, size, replace=False)
@@ -56,17 +58,17 @@ def _most_telling(answers: Floats, labels: Ints, count: int) -> Longs:
     return np.sort(np.argsort(places, kind="stable")[:_MOST_QUESTIONS])
 
 
-def _questions(original: Floats, fitted: Fitted) -> tuple[list[Question], Floats]:
-    if not fitted.levels:
-        return [(name, None) for name in fitted.features], original
+def _questions(original: Floats, preparation: Preparation) -> tuple[list[Question], Floats]:
+    if not preparation.levels:
+        return [(name, None) for name in preparation.features], original
     questions: list[Question] = []
     answers = []
-    for name, values in zip(fitted.features, original.T, strict=True):
-        if name not in fitted.levels:
+    for name, values in zip(preparation.features, original.T, strict=True):
+        if name not in preparation.levels:
             questions.append((name, None))
             answers.append(values)
             continue
-        levels = fitted.levels[name] or [""]
+        levels = preparation.levels[name] or [""]
         counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=len(levels))[: len(levels)]
         for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
             questions.append((name, levels[code]))

@@ -33,7 +33,7 @@ def internal_scores(space: Space, numbering: Numbering, seed: int) -> Scores:
     scores.silhouette = silhouette(space, labels, judged)
     dimensions = 2 if space.metric.kind in (HAVERSINE, MATRIX) else space.points.shape[1]
     scores.dbcv = density_validity(space, labels, judged[:_DBCV_ROWS], dimensions)
-    if space.metric.kind <= HAVERSINE:  # means make sense only where the metric is Euclidean underneath
+    if space.metric.has_means:
         scores.davies_bouldin, scores.calinski_harabasz = dispersion_scores(space.points, labels, numbering.sizes)
     return scores
 

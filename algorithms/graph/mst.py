@@ -11,4 +11,4 @@ __all__ = ["build", "cut"]
 
 def build(data: Points, _: GraphParams) -> Graph:
     graph = build_graph(data, spanning_tree, LISTED)
-    return graph._replace(model={"total_length": total(graph.lengths)})
+    return graph._replace(details={"total_length": total(graph.lengths)})

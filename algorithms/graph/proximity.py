@@ -11,6 +11,7 @@ from kume.algorithms.compute import progress
 from kume.algorithms.compute.gather import looked_up
 from kume.algorithms.geometry.edges import Edges
 from kume.algorithms.graph.cuts import Surroundings, kept_edges, survey_surroundings
+from kume.algorithms.models import NearestRows
 from kume.algorithms.neighbors.metrics import lengths
 from kume.algorithms.neighbors.nearest import Neighbors
 from kume.algorithms.neighbors.sites import Sites, find_sites
@@ -24,7 +25,7 @@ class Graph(NamedTuple):
     around: Surroundings
     ends: Ints
     lengths: Floats
-    model: dict[str, Any]
+    details: dict[str, Any]
 
 
 def build_graph(data: Points, find_edges: Callable[[Tree, Neighbors], Edges], listed: int) -> Graph:
@@ -43,7 +44,7 @@ def graph_of(sites: Sites, around: Surroundings, edges: Edges) -> Graph:
 def cut(graph: Graph, params: GraphParams) -> Clustering:
     kept, threshold = kept_edges(graph.sites.tree, graph.around, graph.ends, graph.lengths, params)
     clustering = clustering_of(graph.sites, graph.ends, kept, threshold, lengths=graph.lengths)
-    clustering.model |= graph.model
+    clustering.details |= graph.details
     return clustering
 
 
@@ -51,8 +52,9 @@ def clustering_of(sites: Sites, ends: Ints, kept: Flags, threshold: float, **edg
     """The components that the kept edges make."""
     return Clustering(
         looked_up(components(len(sites.first_points), ends, kept), sites.of_point),
+        NearestRows(),
         resolved={"threshold": threshold},
-        model={"edges": len(kept), "edges_cut": len(kept) - int(np.count_nonzero(kept))},
+        details={"edges": len(kept), "edges_cut": len(kept) - int(np.count_nonzero(kept))},
         arrays={"kept": kept, **edge_values},
         point_indices={"edges": looked_up(sites.first_points, ends)},
     )

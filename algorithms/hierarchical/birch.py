@@ -15,6 +15,7 @@ from kume.algorithms.compute.kernel import inlined, kernel
 from kume.algorithms.compute.lanes import lane, lane_min, select, smaller, spread
 from kume.algorithms.hierarchical.hierarchy import cut
 from kume.algorithms.hierarchical.ward import ward
+from kume.algorithms.models import Fitted, Model
 from kume.algorithms.neighbors.centers import cluster_means, measured_from, squared_errors
 from kume.algorithms.neighbors.decimals import on_integers
 from kume.algorithms.neighbors.many_centers import nearest_of_many
@@ -38,6 +39,17 @@ class _Tree(NamedTuple):
     state: Ints
 
 
+class Subclusters(Model):
+    """A new row takes the label of its nearest subcluster."""
+
+    kind = "subclusters"
+    arrays = frozendict(subcluster_centers="float64 clusters features", subcluster_labels="int32 clusters")
+
+    def label(self, new: Space, fitted: Fitted) -> Ints:
+        nearest = nearest_of_many(new.points, fitted.arrays["subcluster_centers"])
+        return np.take(fitted.arrays["subcluster_labels"], nearest)
+
+
 def build(data: Points, params: BirchParams) -> Clustering:
     space = on_integers(data.space)
     points, origin, unit = space.points, space.points[0], space.metric.unit
@@ -57,8 +69,9 @@ def build(data: Points, params: BirchParams) -> Clustering:
         labels = np.concatenate([groups[nearest_of_many(some, centers)] for some in _slices(points)])
     return Clustering(
         labels,
+        Subclusters(),
         resolved={"threshold": threshold * unit} if params.threshold is None else {},
-        model={"subclusters": len(centers)},
+        details={"subclusters": len(centers)},
         arrays={"subcluster_centers": (centers + origin) * unit},
         label_arrays={"subcluster_labels": groups},
     )

@@ -13,6 +13,7 @@ from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import lane, lane_min, load, select, spread
 from kume.algorithms.compute.linear_algebra import product
 from kume.algorithms.hierarchical.closest_pair import run_merges
+from kume.algorithms.models import NearestRows
 from kume.algorithms.neighbors.decimals import on_integers
 from kume.algorithms.neighbors.distinct import distinct_rows
 from kume.algorithms.neighbors.metrics import PACKET
@@ -56,7 +57,8 @@ def cut(arrangement: Arrangement, params: WithK) -> Clustering:
     breaks = np.sort(np.argsort(arrangement.bonds, kind="stable")[: params.k - 1])
     return Clustering(
         np.searchsorted(breaks, arrangement.places).astype(np.int32),
-        model={"bond_sum": total(arrangement.bonds)},
+        NearestRows(),
+        details={"bond_sum": total(arrangement.bonds)},
         arrays={"column_order": arrangement.column_order},
         point_indices={"order": np.argsort(arrangement.places, kind="stable")},
     )

@@ -10,6 +10,7 @@ from kume.algorithms.compute.arithmetic import SLACK
 from kume.algorithms.compute.gather import looked_up
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.geometry.edges import Edges
+from kume.algorithms.models import NearestRows
 from kume.algorithms.neighbors.sites import Sites
 from kume.algorithms.neighbors.union_find import components, find, singletons
 from kume.algorithms.specs.algorithm import TreeCut
@@ -62,7 +63,7 @@ def cut(hierarchy: Hierarchy, params: TreeCut) -> Clustering:
         made = np.arange(count - 1) < count - (params.k or 1)
     else:
         made = np.logical_and.accumulate(hierarchy.linkage[:, 2] <= params.threshold * SLACK)
-    return Clustering(components(count, hierarchy.ends, made), linkage=hierarchy.linkage)
+    return Clustering(components(count, hierarchy.ends, made), NearestRows(), linkage=hierarchy.linkage)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Monothetic division: every split asks one question about one feature, so every cluster is a rule."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,28 @@ from kume.algorithms.compute.arithmetic import total
 from kume.algorithms.compute.linear_algebra import product
 from kume.algorithms.geometry.splits import grow_splits, leaves_of
 from kume.algorithms.hierarchical.hierarchy import hierarchy_of_groups
+from kume.algorithms.models import Fitted, Model
 from kume.algorithms.neighbors.centers import cluster_means, squared_errors
+from kume.algorithms.neighbors.metrics import Space
 from kume.algorithms.neighbors.union_find import singletons
 from kume.algorithms.specs.algorithm import WithK
+
+
+class Splits(Model):
+    """A new row goes to the leaf that the splits lead to."""
+
+    kind = "splits"
+    arrays = frozendict(splits="float64 splits fields", leaf_labels="int32 leaves")
+
+    def label(self, new: Space, fitted: Fitted) -> Ints:
+        return np.take(fitted.arrays["leaf_labels"], leaves_of(new.points, fitted.arrays["splits"]))
+
+    def check(self, arrays: Mapping[str, np.ndarray], features: int) -> None:
+        super().check(arrays, features)
+        leaf, feature, _, _ = arrays["splits"].T
+        is_valid = (leaf >= 0) & (leaf <= np.arange(len(leaf))) & (feature >= 0) & (feature < features)
+        if not is_valid.all() or len(arrays["leaf_labels"]) != len(leaf) + 1:
+            raise ValueError("its splits do not make a tree")
 
 
 def build(data: Points, params: WithK) -> Clustering:
@@ -27,7 +47,8 @@ def build(data: Points, params: WithK) -> Clustering:
     hierarchy = hierarchy_of_groups(labels, undoing, error + np.cumsum(splits[::-1, 3]))
     return Clustering(
         labels,
-        model={"squared_error": error, "criterion": "association" if binary else "squared_error"},
+        Splits(),
+        details={"squared_error": error, "criterion": "association" if binary else "squared_error"},
         arrays={"splits": splits},
         label_arrays={"leaf_labels": singletons(leaves)},
         linkage=hierarchy.linkage,

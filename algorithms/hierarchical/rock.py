@@ -20,6 +20,7 @@ from kume.algorithms.hierarchical.closest_pair import (
     run_merges,
     start_merging,
 )
+from kume.algorithms.models import NearestRows
 from kume.algorithms.neighbors.centers import cluster_sizes
 from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, keys_to_point
 from kume.algorithms.neighbors.union_find import components
@@ -42,7 +43,9 @@ def build(data: Points, params: RockParams) -> Clustering:
     largest = np.argsort(-cluster_sizes(labels, count - made), kind="stable")[: params.k]
     labels[~np.isin(labels, largest)] = NOISE
     ran_out = ["Links ran out, so the smaller clusters are noise: lower params.theta to link more rows."]
-    return Clustering(labels, model={"merges": made}, warnings=ran_out if made < count - params.k else [])
+    return Clustering(
+        labels, NearestRows(), details={"merges": made}, warnings=ran_out if made < count - params.k else []
+    )
 
 
 @kernel

@@ -21,7 +21,6 @@ BATCH = 32  # rows whose keys are worked out together
 ABSENT = -1.0
 EARTH_RADIUS_METRES = 6_371_008.8
 
-# The first three have squared Euclidean keys: COSINE and HAVERSINE work on unit vectors.
 EUCLIDEAN, COSINE, HAVERSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, HAMMING, JACCARD, MATRIX = range(9)
 
 
@@ -29,6 +28,11 @@ class Metric(NamedTuple):
     kind: int = EUCLIDEAN
     power: float = 2.0  # Minkowski's
     unit: float = 1.0  # the length, in the user's units, of a distance of 1 between the stored points
+
+    @property
+    def has_means(self) -> bool:
+        """Whether the stored points lie in a Euclidean space."""
+        return bool(is_squared_euclidean.py_func(self))  # type: ignore[attr-defined]
 
 
 PLAIN_EUCLIDEAN = Metric()
@@ -45,6 +49,12 @@ class Space(NamedTuple):
             return Space(rows_of(self.points, rows), self.metric)
         is_whole = np.array_equal(rows, np.arange(len(self.points)))
         return self if is_whole else Space(submatrix(self.points, rows), self.metric)
+
+
+@inlined
+def is_squared_euclidean(metric: Metric) -> bool:
+    """Whether a key is the sum of the squared differences. Cosine and haversine work on unit vectors."""
+    return (metric.kind == EUCLIDEAN) | (metric.kind == COSINE) | (metric.kind == HAVERSINE)
 
 
 def new_packet(points: Floats) -> Floats:
@@ -89,7 +99,7 @@ def squared_distances(packet: Floats, points: Floats, row: int) -> Vector:
 
 @inlined
 def keys_to_point(metric: Metric, packet: Floats, points: Floats, row: int) -> Vector:
-    if metric.kind <= HAVERSINE:
+    if is_squared_euclidean(metric):
         return squared_distances(packet, points, row)
     if metric.kind == MATRIX:
         return load(packet, (row, 0), PACKET)
@@ -99,7 +109,7 @@ def keys_to_point(metric: Metric, packet: Floats, points: Floats, row: int) -> V
 @inlined
 def keys_to_box(metric: Metric, packet: Floats, lows: Floats, highs: Floats, box: int) -> Vector:
     """For each lane, a key that no point inside the box can beat."""
-    if metric.kind > HAVERSINE:
+    if not is_squared_euclidean(metric):
         return _other_keys(metric, packet, lows, highs, box)
     total = spread(0.0, PACKET)
     for feature in range(lows.shape[1]):
@@ -112,7 +122,7 @@ def keys_to_box(metric: Metric, packet: Floats, lows: Floats, highs: Floats, box
 @inlined
 def add_gap(metric: Metric, total: Vector, gap: Vector) -> Vector:
     """Takes one feature's absolute difference into a key."""
-    if metric.kind <= HAVERSINE:
+    if is_squared_euclidean(metric):
         return total + gap * gap
     if metric.kind == MANHATTAN:
         return total + gap
@@ -141,9 +151,10 @@ def new_batch() -> Floats:
 @kernel
 def keys_to_points(metric: Metric, packet: Floats, points: Floats, start: int, stop: int, keys: Floats) -> None:
     """What `keys_to_point` gives for each of a run of rows, and up to three times as fast."""
-    fours = 0 if metric.kind >= JACCARD else (stop - start) // 4 * 4
+    is_made_of_gaps = metric.kind != JACCARD and metric.kind != MATRIX
+    fours = (stop - start) // 4 * 4 if is_made_of_gaps else 0
     for place in range(0, fours, 4):
-        if metric.kind <= HAVERSINE:  # with the metric a constant, its loop has no branches
+        if is_squared_euclidean(metric):  # with the metric a constant, its loop has no branches
             _keys_to_four(PLAIN_EUCLIDEAN, packet, points[start + place :], keys[place:])
         else:
             _keys_to_four(metric, packet, points[start + place :], keys[place:])

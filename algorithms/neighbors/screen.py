@@ -25,7 +25,7 @@ from kume.algorithms.compute.lanes import (
     store,
 )
 from kume.algorithms.compute.threads import map_chunks
-from kume.algorithms.neighbors.metrics import HAVERSINE, PACKET
+from kume.algorithms.neighbors.metrics import PACKET
 from kume.algorithms.neighbors.tree import ROOT, Tree
 
 GROUP = 8  # points scored together: enough sums to keep the multipliers busy
@@ -53,7 +53,7 @@ def is_worthwhile(tree: Tree) -> bool:
 
 def screens_of(tree: Tree, count: int) -> Callable[[], Screen | None]:
     """Makes each thread's screen, for searches that keep `count` keys."""
-    if tree.metric.kind > HAVERSINE or len(tree.starts) == 2 or not is_worthwhile(tree):
+    if not tree.metric.has_means or len(tree.starts) == 2 or not is_worthwhile(tree):
         return lambda: None
     total, features = tree.points.shape
     groups = np.zeros((-(-total // GROUP), features, GROUP), np.float32)

@@ -9,6 +9,7 @@ from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import lane, lane_sum, load, multiply_add, select, smaller, spread, store
+from kume.algorithms.models import Centers
 from kume.algorithms.neighbors.metrics import PACKET
 from kume.algorithms.partitional import soft
 from kume.algorithms.partitional.kmeans import resolved_start
@@ -42,11 +43,12 @@ def build(data: Points, params: FuzzyParams) -> Clustering:
     output = soft.new_output(data.space.points, params.k)
     with progress.step(1, 1):
         objective, _ = soft.run_pass(_grade, *arguments, output)
-    model = {"objective": objective, "iterations": iterations, "converged": converged}
+    details = {"objective": objective, "iterations": iterations, "converged": converged}
     return Clustering(
         output.labels,
+        Centers(),
         resolved_start(params),
-        model,
+        details,
         cluster_arrays={"centers": centers},
         memberships=output.memberships,
     )

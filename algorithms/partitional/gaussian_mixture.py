@@ -1,6 +1,7 @@
 """A mixture of Gaussians, fitted by expectation-maximisation (Dempster, Laird and Rubin 1977)."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from kume.algorithms.compute.lanes import (
     spread,
     store,
 )
+from kume.algorithms.models import Centers
 from kume.algorithms.neighbors.metrics import PACKET
 from kume.algorithms.partitional import soft
 from kume.algorithms.partitional.gaussians import Mixture, factorise, fill_log_densities
@@ -84,6 +86,7 @@ def build(data: Points, params: MixtureParams) -> Clustering:
     )
     return Clustering(
         output.labels,
+        FullMixture() if order == soft.FULL else DiagonalMixture(),
         resolved_start(params),
         {"log_likelihood": likelihood, "bic": bic, "iterations": iterations, "converged": converged},
         cluster_values={"weight": mixture.weights},
@@ -92,12 +95,27 @@ def build(data: Points, params: MixtureParams) -> Clustering:
     )
 
 
-def likeliest_components(points: Floats, weights: Floats, centers: Floats, covariances: Floats) -> Ints:
-    """From a result's arrays."""
-    covariances = covariances.reshape(*centers.shape, -1)
-    mixture = Mixture(weights, centers, covariances, np.zeros_like(covariances), np.empty_like(weights))
-    factorise(mixture)
-    return _assign(points, mixture)[1].labels
+class FullMixture(Centers):
+    """A new row goes to its likeliest component."""
+
+    kind = "full_mixture"
+    arrays = frozendict(
+        weights="float64 clusters",
+        centers="float64 clusters features",
+        covariances="float64 clusters features features",
+    )
+
+    def best_cluster(self, points: Floats, *arrays: Any) -> Ints:
+        weights, centers, covariances = arrays
+        covariances = covariances.reshape(*centers.shape, -1)
+        mixture = Mixture(weights, centers, covariances, np.zeros_like(covariances), np.empty_like(weights))
+        factorise(mixture)
+        return _assign(points, mixture)[1].labels
+
+
+class DiagonalMixture(FullMixture):
+    kind = "diagonal_mixture"
+    arrays = FullMixture.arrays | {"covariances": "float64 clusters features"}
 
 
 def _maximise(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, spherical: bool) -> None:

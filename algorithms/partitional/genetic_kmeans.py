@@ -21,7 +21,7 @@ _SAME = 1e-7  # partitions whose errors are this close count as one
 
 def build(data: Points, params: GeneticParams) -> Clustering:
     clustering = kmeans.clustering_of(kmeans.fit(data, params, partial(_evolve, params)), kmeans.resolved_start(params))
-    clustering.model["generations"] = params.generations
+    clustering.details["generations"] = params.generations
     return clustering
 
 

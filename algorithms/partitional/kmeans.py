@@ -10,6 +10,7 @@ from numpy.random import Generator
 from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute import progress
+from kume.algorithms.models import Centers
 from kume.algorithms.neighbors.nearest_center import Tiles, make_tiles
 from kume.algorithms.partitional.lloyd import UNWEIGHTED, Partition, lloyd
 from kume.algorithms.partitional.seeding import kmeans_plus_plus, random_partition, weighted_sample
@@ -58,14 +59,19 @@ def resolved_start(params: StartedParams) -> dict[str, Any]:
 
 
 def clustering_of(partition: Partition, resolved: dict[str, Any]) -> Clustering:
-    model = {
+    details = {
         "squared_error": partition.error,
         "iterations": partition.iterations,
         "converged": partition.converged,
     }
     values = {"squared_error": partition.squared_errors}
     return Clustering(
-        partition.labels, resolved, model, cluster_values=values, cluster_arrays={"centers": partition.centers}
+        partition.labels,
+        Centers(),
+        resolved,
+        details,
+        cluster_values=values,
+        cluster_arrays={"centers": partition.centers},
     )
 
 

@@ -11,6 +11,7 @@ from kume.algorithms.compute.arithmetic import total
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import larger, load, select, smaller, spread, store
 from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.models import NearestRows
 from kume.algorithms.neighbors.metrics import (
     PACKET,
     Space,
@@ -24,17 +25,24 @@ from kume.algorithms.neighbors.metrics import (
 IMPROVEMENT = 1 - 1e-10  # a cost must fall below this share to count as lower, whatever the rounding
 
 
+class NearestMedoid(NearestRows):
+    kind = "medoids"
+    arrays = NearestRows.arrays | {"medoids": "int32 clusters"}
+    references = "medoids"
+
+
 class Assignment(NamedTuple):
     rows: Ints  # the medoids
     labels: Ints
     cost: float
 
-    def clustering(self, data: Points, resolved: dict[str, Any], **model: Any) -> Clustering:
+    def clustering(self, data: Points, resolved: dict[str, Any], **details: Any) -> Clustering:
         rows = data.rows[self.rows]
         return Clustering(
             self.labels,
+            NearestMedoid(),
             resolved,
-            {"total_distance": self.cost, **model},
+            {"total_distance": self.cost, **details},
             cluster_values={"medoid": rows},
             cluster_arrays={"medoids": rows},
         )

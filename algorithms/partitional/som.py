@@ -11,6 +11,7 @@ from kume.algorithms.compute import progress
 from kume.algorithms.compute.arithmetic import first_place, mean_and_deviation
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import exponential, larger, load, multiply_add, select, smaller, spread, store
+from kume.algorithms.models import Centers
 from kume.algorithms.neighbors.centers import measured_from, squared_errors
 from kume.algorithms.neighbors.metrics import PACKET, Metric, as_packets, lengths, squared_distances
 from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
@@ -40,8 +41,9 @@ def build(data: Points, params: SomParams) -> Clustering:
     error, _ = mean_and_deviation(lengths(Metric(), squared_errors(points, labels, centers)))
     return Clustering(
         labels,
+        Centers(),
         resolved={"epochs": epochs},
-        model={"quantization_error": error, "iterations": steps},
+        details={"quantization_error": error, "iterations": steps},
         cluster_values={"grid_row": grid[:, 0], "grid_column": grid[:, 1]},
         cluster_arrays={"centers": centers + origin},
     )

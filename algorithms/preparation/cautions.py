@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from kume.algorithms.arrays import Floats
-from kume.algorithms.preparation.fitted import Fitted
+from kume.algorithms.preparation.prepare import Prepared
 from kume.algorithms.specs.errors import listing
 from kume.algorithms.specs.recipe import Recipe
 
@@ -12,15 +11,18 @@ _MOST_CODES = 5
 _LEAST_ROWS = 30
 
 
-def feature_warnings(values: Floats, fitted: Fitted, recipe: Recipe) -> list[str]:
-    numbers = [index for index, name in enumerate(fitted.features) if name not in fitted.levels]
-    if len(fitted.features) < 2 or not numbers or len(values) < _LEAST_ROWS or recipe.metric in ("hamming", "jaccard"):
+def feature_warnings(prepared: Prepared, recipe: Recipe) -> list[str]:
+    values, steps = prepared.original, prepared.preparation
+    if recipe.kind != "table":
+        return []
+    numbers = [index for index, name in enumerate(steps.features) if name not in steps.levels]
+    if len(steps.features) < 2 or not numbers or len(values) < _LEAST_ROWS or recipe.metric in ("hamming", "jaccard"):
         return []
     stride = len(values) // max(500, 50_000 // values.shape[1]) + 1
-    sample = np.sort(fitted.take_logs(values[::stride], np.arange(0, len(values), stride))[:, numbers], axis=0)
-    names, warnings = [fitted.features[index] for index in numbers], []
+    sample = np.sort(steps.take_logs(values[::stride], np.arange(0, len(values), stride))[:, numbers], axis=0)
+    names, warnings = [steps.features[index] for index in numbers], []
     variances = (sample - sample[0]).var(axis=0)
-    total = variances.sum() + len(fitted.levels) / 2  # about what a category's columns add
+    total = variances.sum() + len(steps.levels) / 2  # about what a category's columns add
     unscaled = recipe.preprocess.scale == "none" and recipe.metric not in ("mahalanobis", "haversine", "gower")
     if unscaled and variances.max() > _DOMINANT_SHARE * total:
         warnings.append(

@@ -1,16 +1,18 @@
 """`auto`: picks a recipe, and runs it as an ordinary job would."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from kume.algorithms import fitting
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.meter import Measured, measure
 from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
+from kume.algorithms.fit import Fit
+from kume.algorithms.fitting import points_of
 from kume.algorithms.neighbors.distinct import require_distinct
-from kume.algorithms.pipeline import Build, points_of
 from kume.algorithms.preparation.prepare import Prepared, prepare
-from kume.algorithms.report import Outcome
 from kume.algorithms.selection.search import Judged, Ranking, search
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.errors import counted
@@ -24,7 +26,7 @@ _FAITHFUL = 0.9
 _RUNNERS_UP = 4
 
 
-class Auto:
+class Build:
     def __init__(self, table: Table, recipe: Recipe) -> None:
         self._table, k = table, recipe.params["k"]
         prepared = prepare(table, recipe)
@@ -37,7 +39,7 @@ class Auto:
         with progress.step(0, 0.6):
             self._search: Measured[Ranking] = measure(lambda: search(views, k))
 
-    def finish(self, recipe: Recipe) -> Outcome:
+    def finish(self, recipe: Recipe) -> Fit:
         ranking, k = self._search.answer, recipe.params["k"]
         ranked = _unlike_each_other(ranking.best_first)
         has_structure = bool(ranked) and (
@@ -45,33 +47,31 @@ class Auto:
         )
         with progress.step(0.6, 1):
             if has_structure:
-                pick, chosen, outcome = self._run_best(ranked, ranking)
-                reason = _reason(pick, outcome, len(ranking.best_first))
+                pick, chosen, fit = self._run_best(ranked, ranking)
+                reason = _reason(pick, fit, len(ranking.best_first))
             else:
                 pick, chosen = None, _as_job(recipe, "genie", {"k": k or 1})
-                outcome, reason = self._run(chosen), _no_structure(ranked)
-        summary = outcome.summary
-        runners_up = [self._shown(each) for each in ranked if each is not pick][:_RUNNERS_UP]
+                fit, reason = self._run(chosen), _no_structure(ranked)
         found: dict[str, Any] = {
             "chosen": _request(chosen),
             "reason": reason,
-            "runners_up": runners_up,
+            "runners_up": [self._shown(each) for each in ranked if each is not pick][:_RUNNERS_UP],
             "candidates": len(ranking.best_first),
+            "resolved": fit.params,
         }
-        found["resolved"] = summary.params
-        summary.algorithm, summary.params, summary.model = "auto", recipe.params, found | summary.model
-        summary.cost = self._search.cost
+        remarks = fit.remarks
         if not has_structure:
-            summary.warnings = [each for each in summary.warnings if "only one cluster" not in each]
-            summary.warnings.append("There is only one cluster: set params.k to split the rows all the same.")
-        return outcome
+            remarks = [each for each in remarks if "only one cluster" not in each]
+            remarks.append("There is only one cluster: set params.k to split the rows all the same.")
+        clustering = replace(fit.clustering, details=found | fit.clustering.details)
+        return replace(fit, clustering=clustering, cost=self._search.cost, remarks=remarks, asked=recipe)
 
-    def _run(self, recipe: Recipe) -> Outcome:
-        outcome = Build(self._table, recipe).finish(recipe)
-        self._search.cost = self._search.then(Measured(None, outcome.summary.cost, 0)).cost
-        return outcome
+    def _run(self, recipe: Recipe) -> Fit:
+        fit = fitting.Build(self._table, recipe).finish(recipe)
+        self._search.cost = self._search.then(Measured(None, fit.cost, 0)).cost
+        return fit
 
-    def _run_best(self, ranked: list[Judged], ranking: Ranking) -> tuple[Judged, Recipe, Outcome]:
+    def _run_best(self, ranked: list[Judged], ranking: Ranking) -> tuple[Judged, Recipe, Fit]:
         """On many more rows than its sample, a method may find something else. Then those that found the same
         partition, or nearly, get their turn."""
         best, tried = ranked[0], []
@@ -82,9 +82,9 @@ class Auto:
         others = sorted(by_method.values(), key=lambda each: -each.plausibility) + ranked[1:]
         for pick in [best, *(each for each in others if each is not best)][:_MOST_FULL_RUNS]:
             recipe = self._recipe_of(pick)
-            outcome = self._run(recipe)
-            on_sample = outcome.arrays["labels"][self._kept_rows[ranking.rows]]
-            tried.append((_agreement(on_sample, best.candidate.labels), pick, recipe, outcome))
+            fit = self._run(recipe)
+            on_sample = fit.arrays["labels"][self._kept_rows[ranking.rows]]
+            tried.append((_agreement(on_sample, best.candidate.labels), pick, recipe, fit))
             if tried[-1][0] >= _FAITHFUL or len(ranking.rows) == len(self._kept_rows):
                 break
         return max(tried, key=lambda each: each[0])[1:]
@@ -117,8 +117,8 @@ def standardised(recipe: Recipe, prepared: Prepared) -> Recipe | None:
         return None
     some = prepared.original[:: len(prepared.original) // 5000 + 1]
     spreads = [
-        (column - column[0]).std() if name not in prepared.fitted.levels else 0.5
-        for name, column in zip(prepared.fitted.features, some.T, strict=True)
+        (column - column[0]).std() if name not in prepared.preparation.levels else 0.5
+        for name, column in zip(prepared.preparation.features, some.T, strict=True)
     ]
     if max(spreads) <= _UNEVEN_SPREADS * min((each for each in spreads if each), default=np.inf):
         return None
@@ -133,7 +133,7 @@ def _as_job(recipe: Recipe, algorithm: str, params: dict[str, Any]) -> Recipe:
 
 def _request(recipe: Recipe) -> dict[str, Any]:
     """What to send to `POST /jobs`, with the same data, for the same labels."""
-    return recipe.model_dump(exclude={"truth", "kind"} | (set() if recipe.kind == "table" else {"features"}))
+    return recipe.model_dump(exclude={"truth", "weights", "kind"} | (set() if recipe.kind == "table" else {"features"}))
 
 
 def _agreement(one: np.ndarray, other: np.ndarray) -> float:
@@ -155,9 +155,9 @@ def _unlike_each_other(ranked: list[Judged]) -> list[Judged]:
     return kept
 
 
-def _reason(pick: Judged, outcome: Outcome, candidates: int) -> str:
+def _reason(pick: Judged, fit: Fit, candidates: int) -> str:
     scaled = " on standardised features" if pick.view else ""
-    found = f"{pick.candidate.algorithm} with {counted(outcome.summary.n_clusters, 'cluster')}{scaled}"
+    found = f"{pick.candidate.algorithm} with {counted(fit.n_clusters, 'cluster')}{scaled}"
     return (
         f"Of {counted(candidates, 'candidate')}, {found} best follows the data's gaps, dense spots and shapes "
         f"(plausibility {pick.plausibility:.2f} of 1)."

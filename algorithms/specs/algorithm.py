@@ -69,8 +69,8 @@ class ScaledDefault(Params):
 @dataclass(frozen=True, kw_only=True)
 class Algorithm:
     """`module` defines `build(problem, params)`. With `cut_params`, it also defines `cut(built, params)`, which alone
-    may read those parameters; otherwise `build` gives the clustering itself. The automatic family, which runs
-    other entries, defines `Auto` instead."""
+    may read those parameters; otherwise `build` gives the clustering itself. One that `runs_others` defines a
+    `Build` of its own instead."""
 
     name: str
     family: Literal["graph", "partitional", "hierarchical", "density", "automatic"]
@@ -92,6 +92,7 @@ class Algorithm:
     refuse: Callable[[Shape], None] = lambda _: None  # raises for prepared data of a shape that is hopeless
     reads_items: bool = False  # every feature is a category, a missing cell is no item, and the metric is Jaccard's
     needs_euclidean_matrix: bool = False
+    runs_others: bool = False
     lighter: str = "kmeans"  # what to suggest when this one would not fit in memory
 
     @property

@@ -1,8 +1,59 @@
 """All that a finished job leaves, whether it is in memory, in the database or in a model file."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
+
+from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.result import DROPPED, Summary
+from kume.algorithms.specs.table import Table
+
+
+class SavedModel(BaseModel):
+    """Enough to restore a model from the result's arrays. Reading it needs none of the numerics."""
+
+    algorithm: str  # the one that fitted it, which `auto` may have chosen
+    kind: str
+    settings: dict[str, Any]
+    references: str | None  # the array that names the fitted rows whose features it needs
+
+
+class Trained(NamedTuple):
+    """All that labelling new rows takes."""
+
+    recipe: Recipe
+    params: dict[str, Any]  # with defaults resolved
+    n_clusters: int
+    preparation: str  # as JSON
+    model: SavedModel
+    arrays: Mapping[str, np.ndarray]
+    references: Callable[[], Table]  # the features of the model's reference rows; empty if it has none
+    job_id: str = ""
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    trained: Trained
+
+
+def reference_rows(name: str | None, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    """`labels` stands for every row that has one."""
+    if name is None:
+        return np.empty(0, np.int64)
+    return np.flatnonzero(arrays[name] != DROPPED) if name == "labels" else arrays[name]
+
+
+def reference_table(
+    read: Callable[[Sequence[str]], Table], recipe: Recipe, model: SavedModel, arrays: Mapping[str, np.ndarray]
+) -> Table:
+    """A matrix needs none: each new row brings its own distances to the fitted rows."""
+    names = recipe.features or []
+    if recipe.kind != "table" or not len(rows := reference_rows(model.references, arrays)):
+        return {}
+    table = read(names)
+    return {name: table[name]._replace(values=table[name].values[rows]) for name in names}
 
 
 class LazyArrays(Mapping[str, np.ndarray]):

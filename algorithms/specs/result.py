@@ -15,7 +15,14 @@ class Documented(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Cost(Documented):
+class Keyed(Documented):
+    """Read as `cost.flops`, or as in the JSON, `cost["flops"]`."""
+
+    def __getitem__(self, name: str) -> Any:
+        return dict(self)[name]
+
+
+class Cost(Keyed):
     """The algorithm alone: not loading, preparing, compiling or scoring."""
 
     flops: int
@@ -30,7 +37,7 @@ class Cost(Documented):
     threads: int
 
 
-class Scores(Documented):
+class Scores(Keyed):
     """A score is null where it is undefined."""
 
     silhouette: float | None = None
@@ -48,7 +55,7 @@ class Scores(Documented):
     purity: float | None = None
 
 
-class Confusion(Documented):
+class Confusion(Keyed):
     """Rows by class and cluster, for the 100 largest of each. Noise is the last cluster."""
 
     classes: list[str]
@@ -57,7 +64,7 @@ class Confusion(Documented):
     """One list a class."""
 
 
-class Cluster(Documented):
+class Cluster(Keyed):
     """An algorithm may add fields of its own, such as `squared_error`."""
 
     model_config = ConfigDict(extra="allow")

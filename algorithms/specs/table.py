@@ -52,3 +52,18 @@ class Dataset(NamedTuple):
     read: Callable[[Sequence[str]], Table]
     truth: str | None = None  # the column that jobs score against, unless they name another
     warnings: Sequence[str] = ()
+
+
+def columns_of(block: np.ndarray) -> list[Column]:
+    """Views of a block of numbers, which `block_of` gives back with no copy."""
+    return [Column(values) for values in block.T]
+
+
+def block_of(columns: Sequence[Column]) -> np.ndarray | None:
+    """The block, if these are all of its columns in order."""
+    block = columns[0].values.base
+    if not isinstance(block, np.ndarray) or block.shape != (len(columns[0].values), len(columns)):
+        return None
+    starts = [column.values.ctypes.data - block.ctypes.data for column in columns if column.values.base is block]
+    is_whole = block.flags.c_contiguous and block.dtype == np.float64 and starts == list(range(0, 8 * len(columns), 8))
+    return block if is_whole else None

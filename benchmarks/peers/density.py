@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from benchmarks.peers.race import Peer, Race, same_labels
 from kume.algorithms.arrays import Floats
-from kume.algorithms.report import Outcome
+from tests.support.jobs import Outcome
 
 
 def _with_25_neighbors(points: Floats) -> dict[str, Any]:

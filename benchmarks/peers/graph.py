@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.peers.race import Peer, Race, same_figure
 from kume.algorithms.arrays import Floats
-from kume.algorithms.report import Outcome
+from tests.support.jobs import Outcome
 
 
 def _tree_length(points: Floats) -> Any:

@@ -6,8 +6,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from benchmarks.peers.race import Peer, Race, not_comparable, same_labels
 from kume.algorithms.arrays import Floats
-from kume.algorithms.report import Outcome
 from tests.support import tree_oracles
+from tests.support.jobs import Outcome
 
 
 def _fastcluster(linkage: str, points: Floats) -> Any:

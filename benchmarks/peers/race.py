@@ -10,11 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.data import size_name
 from kume.algorithms.arrays import Floats
-from kume.algorithms.pipeline import points_of
+from kume.algorithms.fitting import points_of
 from kume.algorithms.preparation.prepare import prepare
-from kume.algorithms.report import Outcome
 from kume.algorithms.specs.catalog import CATALOG
-from tests.support.jobs import recipe_for, run, table_of
+from tests.support.jobs import Outcome, recipe_for, run, table_of
 
 
 class Peer(NamedTuple):

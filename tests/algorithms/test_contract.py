@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from kume.algorithms.compute import progress
 from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Shape
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.errors import InvalidInput
@@ -38,16 +37,15 @@ def labels(entry, points, **fields):
 def test_labels_each_row_by_first_appearance_and_leaves_the_input_alone(entry):
     points = POINTS.copy()
     points[7, 1] = np.nan
-    before, heard = points.copy(), []
-    with progress.reported_to(heard.append):
-        result = outcome(entry, points)
+    before = points.copy()
+    result = outcome(entry, points)
     found, summary = result.arrays["labels"], result.summary
     assert found.tolist() == canonical(found) and len(found) == len(points)
     assert summary.n_clusters == found.max() + 1 and summary.n_noise == (found == -1).sum()
     assert np.flatnonzero(found == -2).tolist() == ([] if entry.reads_items else [7])
     np.testing.assert_array_equal(points, before)
     json.dumps(summary.model_dump(), allow_nan=False)
-    assert heard and max(heard) <= 1 + 1e-9
+    assert 0 < result.progress <= 1 + 1e-9
     assert entry.params.model_validate(summary.params)
 
 
@@ -143,11 +141,8 @@ def test_predicting_the_fitted_rows_gives_their_labels(entry, min_cluster_size):
     points[3, 0] = np.nan
     steps = {} if entry.reads_items else {"scale": "minmax"}
     result = outcome(entry, points, preprocess=steps, min_cluster_size=min_cluster_size)
-    assert predicted(result, points, points[::-1]) == result.arrays["labels"][::-1].tolist()
+    assert predicted(result, points[::-1]) == result.arrays["labels"][::-1].tolist()
     if entry.takes_matrices:
         similarities = 100 - cdist(points[4:], points[4:])
         result = outcome(entry, similarities, kind="similarities")
-        assert (
-            predicted(result, similarities, similarities[:50], kind="similarities")
-            == result.arrays["labels"][:50].tolist()
-        )
+        assert predicted(result, similarities[:50]) == result.arrays["labels"][:50].tolist()

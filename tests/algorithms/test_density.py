@@ -127,4 +127,4 @@ def test_a_remote_new_row_is_noise(name, params):
     points = groups(300)[0]
     outcome = run(name, points, params)
     center = points[outcome.summary.clusters[1].typical_row]
-    assert predicted(outcome, points, [center + 0.01, [500, 500]]) == [1, -1]
+    assert predicted(outcome, [center + 0.01, [500, 500]]) == [1, -1]

@@ -1,3 +1,5 @@
+import gc
+import inspect
 import math
 import subprocess
 import sys
@@ -7,12 +9,15 @@ import numba
 import numpy as np
 import pytest
 
-from kume.algorithms.compute import progress
-from kume.algorithms.compute.counting import CountingCompiler, flops_so_far
+from kume.algorithms.compute import disk_cache, meter, progress
+from kume.algorithms.compute.counting import CountingCompiler
 from kume.algorithms.compute.kernel import inlined, kernel
 from kume.algorithms.compute.lanes import load, multiply_add, root, store
-from kume.algorithms.compute.meter import add_estimated_flops, measure
-from kume.algorithms.compute.threads import map_chunks, use_threads
+from kume.algorithms.compute.meter import add_estimated_flops
+from kume.algorithms.compute.run import Run, current_run
+from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.neighbors import centers
+from kume.algorithms.partitional import clarans, fuzzy_cmeans, soft
 
 
 @kernel
@@ -63,10 +68,14 @@ def uncached(function):
     return numba.njit(pipeline_class=CountingCompiler)(function)
 
 
-def flops_of(function, *arguments):
-    before = flops_so_far()
-    function(*arguments)
-    return flops_so_far() - before
+def flops_of(function, *arguments, threads=1):
+    run = Run(threads)
+    run.call(lambda: function(*arguments))
+    return run.kernel_flops.value
+
+
+def measure(work):
+    return Run().call(lambda: meter.measure(work))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -82,10 +91,9 @@ def test_flops_equal_closed_forms(dtype):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_threads_lose_no_flops_and_keep_chunks_in_order(threads):
-    use_threads(threads)
     x = np.arange(100_003.0)
-    assert flops_of(map_chunks, dot, len(x), 100, x, x) == 2 * len(x)
-    assert map_chunks(dot, 5, 2, x, x) == [1, 13, 16]
+    assert flops_of(map_chunks, dot, len(x), 100, x, x, threads=threads) == 2 * len(x)
+    assert Run(threads).call(lambda: map_chunks(dot, 5, 2, x, x)) == [1, 13, 16]
 
 
 @pytest.mark.parametrize(
@@ -159,9 +167,40 @@ def test_the_meter_sees_peak_memory_and_estimates():
     assert (cost.flops, cost.flops_exact) == (7, False)
 
 
+def test_the_meter_follows_an_array_that_is_resized_or_outlives_the_run():
+    def run():
+        grown = np.zeros(1000)
+        grown.resize(3000, refcheck=False)
+        grown.resize(2000, refcheck=False)
+        return grown
+
+    measured = measure(run)
+    assert (measured.cost.peak_memory_bytes, measured.held_bytes) == (24_000, 16_000)
+    gc.collect()
+    measured.answer.resize(100_000, refcheck=False)
+    assert not measured.answer.any()
+
+
 def test_progress_nests_and_never_goes_back():
-    heard = []
-    with progress.reported_to(heard.append), progress.step(0.5, 1), progress.step(0, 0.5):
-        for fraction in (0.5, 0.2):
-            progress.report(fraction)
-    assert heard == [0.625, 0.75, 1]
+    def reports():
+        with progress.step(0.5, 1), progress.step(0, 0.5):
+            for fraction in (0.5, 0.2):
+                progress.report(fraction)
+                yield current_run().progress
+        yield current_run().progress
+
+    assert Run().call(lambda: list(reports())) == [0.625, 0.625, 1]
+
+
+def test_a_kernel_is_compiled_again_when_a_module_that_it_imports_changes(monkeypatch):
+    def with_edit_to(edited):
+        disk_cache.fingerprint.cache_clear()
+        monkeypatch.setattr(inspect, "getsource", lambda module: source_of(module) + "#" * (module is edited))
+        return disk_cache.fingerprint(fuzzy_cmeans.__name__)
+
+    source_of = inspect.getsource
+    unedited = with_edit_to(None)
+    # `centers` is reached through another module, and `soft` is also imported as a whole.
+    assert unedited not in {with_edit_to(centers), with_edit_to(soft), with_edit_to(progress)}
+    assert with_edit_to(clarans) == unedited
+    disk_cache.fingerprint.cache_clear()

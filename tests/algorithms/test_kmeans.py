@@ -108,8 +108,9 @@ def test_a_wrong_start_is_explained(init, message):
         run("kmeans", TUTORIAL, {"k": 2, "init": init})
 
 
-def test_progress_follows_the_restarts():
-    heard = []
-    with progress.reported_to(heard.append):
-        run("kmeans", IRIS, {"k": 3, "restarts": 50})
+def test_progress_follows_the_restarts(monkeypatch):
+    reached = []
+    monkeypatch.setattr(progress, "_reach", reached.append)
+    run("kmeans", IRIS, {"k": 3, "restarts": 50})
+    heard = np.unique(np.maximum.accumulate(reached))
     assert len(heard) >= 50 and np.diff(heard).max() < 0.05

@@ -29,7 +29,7 @@ def test_the_steps_run_in_order_and_repeat_on_new_rows():
     logged = np.column_stack([np.log1p(CRABS[:, 0]), CRABS[:, 1:]])
     expected = PCA().fit_transform(preprocessing.scale(logged))[:, 1:3]
     np.testing.assert_allclose(result.space.points, expected, atol=1e-9)
-    np.testing.assert_allclose(result.fitted.apply(CRABS[:5]), expected[:5], atol=1e-9)
+    np.testing.assert_allclose(result.preparation.apply(CRABS[:5]), expected[:5], atol=1e-9)
 
 
 @pytest.mark.parametrize("snr_db", [-5, 10, 30])

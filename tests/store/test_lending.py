@@ -19,7 +19,9 @@ def arrays_of(run):
 def batch_of(database, size):
     batch, *job_ids = enqueue(database, size)
     results = BatchResults(database, transitions.claim(database, batch, 60)[0], size)
-    return job_ids, lambda run: results.add(job_ids[run], {}, jobs.result_files(arrays_of(run), b"{}"))
+    return job_ids, lambda run: results.add(
+        job_ids[run], {"summary": {}}, jobs.result_files(arrays_of(run).items(), b"{}")
+    )
 
 
 def assert_whole(database, job_id, run):

@@ -41,10 +41,10 @@ def test_a_late_worker_is_fenced_out_and_leaves_nothing_behind(database):
     current, _ = transitions.claim(database, batch, 60)
     chunks = count(database, models.chunks)
     with pytest.raises(transitions.Superseded):
-        transitions.succeed(database, late, job, {"by": "late"}, {"large": [bytes(10 << 20)]})
+        transitions.succeed(database, late, job, {"summary": {"by": "late"}}, {"large": [bytes(10 << 20)]})
     assert count(database, models.chunks) == chunks
     assert (transitions.still_wanted(database, late), transitions.still_wanted(database, current)) == (set(), {job})
-    transitions.succeed(database, current, job, {"by": "current"}, {})
+    transitions.succeed(database, current, job, {"summary": {"by": "current"}}, {})
     row = jobs.get(database, job, with_result=True)
     assert (row.status, row.attempts, row.summary, count(database, models.batches)) == (
         "succeeded",
@@ -59,8 +59,8 @@ def test_a_cancelled_job_stays_cancelled_and_its_batch_goes_on(database):
     lease, _ = transitions.claim(database, batch, 60)
     transitions.cancel(database, first)
     with pytest.raises(transitions.Superseded):
-        transitions.succeed(database, lease, first, {}, {})
-    transitions.succeed(database, lease, second, {}, {})
+        transitions.succeed(database, lease, first, {"summary": {}}, {})
+    transitions.succeed(database, lease, second, {"summary": {}}, {})
     assert [jobs.get(database, job).status for job in (first, second)] == ["cancelled", "succeeded"]
 
 
@@ -78,7 +78,7 @@ def test_files_come_back_whole_and_deleting_frees_them(database, size):
     batch, job = enqueue(database)
     before, content = count(database, models.chunks), (bytes(range(251)) * (size // 251 + 1))[:size]
     transitions.succeed(
-        database, transitions.claim(database, batch, 60)[0], job, {}, {"file": [content[:7], content[7:]]}
+        database, transitions.claim(database, batch, 60)[0], job, {"summary": {}}, {"file": [content[:7], content[7:]]}
     )
     bundle_id = jobs.get(database, job, with_result=True).bundle_id
     assert bundles.read(database, bundle_id, ["file"]) == {"file": content}

@@ -1,13 +1,24 @@
-"""Runs recipes in this process, through the same validation and pipeline as a worker."""
+"""Runs recipes in this process, through the same validation and engine as a worker."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from kume.algorithms.compute.threads import use_threads
-from kume.algorithms.pipeline import start
-from kume.algorithms.prediction import Model, predict
+from kume.algorithms.compute.run import Run
+from kume.algorithms.engine import start
+from kume.algorithms.fit import Fit
+from kume.algorithms.prediction import Predictor
 from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.result import Summary
 from kume.algorithms.specs.table import Column, ColumnInfo, Dataset
-from kume.algorithms.specs.validation import resolve
+from kume.algorithms.specs.validation import resolve, resolve_prediction
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    arrays: dict[str, np.ndarray]
+    fit: Fit
+    progress: float
 
 
 def table_of(rows):
@@ -17,28 +28,36 @@ def table_of(rows):
     return {f"column_{index + 1}": Column(column) for index, column in enumerate(values.T)}
 
 
-def recipe_for(algorithm, table, params=None, **fields):
+def dataset_of(rows, kind="table"):
+    table = table_of(rows)
     columns = [
         ColumnInfo(name=name, type="number" if column.levels is None else "category", missing=0, feature=True)
         for name, column in table.items()
     ]
+    return Dataset(kind, len(next(iter(table.values())).values), columns, lambda _: table)
+
+
+def recipe_for(algorithm, table, params=None, **fields):
     recipe = Recipe.parse({"algorithm": algorithm, "params": params or {}, **fields})
-    rows = len(next(iter(table.values())).values)
-    return resolve(recipe, Dataset(recipe.kind, rows, columns, lambda _: table), memory_limit=8e9)
+    return resolve(recipe, dataset_of(table, recipe.kind), memory_limit=8e9)
 
 
 def run(algorithm, rows, params=None, threads=2, **fields):
-    table = table_of(rows)
+    table, own = table_of(rows), Run(threads)
     recipe = recipe_for(algorithm, table, params, **fields)
-    use_threads(threads)
-    return start(table, recipe)(recipe)
+
+    def work():
+        fit = start(dataset_of(table, recipe.kind), recipe)(recipe)
+        reached = own.progress
+        return Outcome(fit.summary(), dict(fit.arrays), fit, reached)
+
+    return own.call(work)
 
 
-def predicted(outcome, fitted_rows, rows, **fields):
-    summary = outcome.summary
-    shared = summary.model_dump(include={"algorithm", "params", "features", "metric", "preprocess", "min_cluster_size"})
-    model = Model(summary, outcome.arrays, outcome.fitted, lambda: table_of(fitted_rows))
-    return predict(model, table_of(rows), Recipe(**shared, **fields)).arrays["labels"].tolist()
+def predicted(outcome, rows):
+    trained, dataset = outcome.fit.trained(), dataset_of(rows)
+    recipe = resolve_prediction(trained.recipe, None, dataset)
+    return Run().call(lambda: Predictor(trained).predict(dataset, recipe)).arrays["labels"].tolist()
 
 
 def labels_of(algorithm, rows, params=None, **fields):

@@ -12,7 +12,7 @@ from kume.algorithms.evaluation.labels import by_first_appearance
 from kume.algorithms.evaluation.plausibility import shapes
 from kume.algorithms.evaluation.plausibility.modes import account_for_modes, find_modes
 from kume.algorithms.evaluation.silhouette import silhouette
-from kume.algorithms.neighbors.metrics import HAVERSINE, Space, lengths
+from kume.algorithms.neighbors.metrics import Space, lengths
 from kume.algorithms.neighbors.nearest import nearest_neighbors
 from kume.algorithms.neighbors.tree import build_tree
 
@@ -65,7 +65,7 @@ class Survey:
             find_modes(near, np.maximum(np.maximum(medium[:, None], medium[near]), logs[:, :10]), medium, least),
             find_modes(near, np.maximum(coarse[:, None], coarse[near]), coarse, 2 * least),
         ]
-        has_coordinates = tree.metric.kind <= HAVERSINE
+        has_coordinates = tree.metric.has_means
         log_reach = float(logs[:, :4][:, -1].mean()) - math.log(tree.metric.unit)
         self._shapes = shapes.Shapes(tree.points, log_reach, min(4, logs.shape[1])) if has_coordinates else None
         width = min(features, 64) if has_coordinates else dimension

@@ -5,6 +5,7 @@ f(x) = Σ βᵢ exp(−q |x − xᵢ|²). Two points are in one cluster if the s
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from kume.algorithms.compute import progress
 from kume.algorithms.graph.svc.kernel_sum import add_values, kernel_sum
 from kume.algorithms.graph.svc.segments import connect_inside
 from kume.algorithms.graph.svc.sphere import smallest_sphere
+from kume.algorithms.models import Fitted, NearestRows
 from kume.algorithms.neighbors.centers import cluster_sizes
 from kume.algorithms.neighbors.metrics import Space
 from kume.algorithms.neighbors.nearest import keys_at_rank, nearest_allowed
@@ -36,7 +38,7 @@ class Contours(NamedTuple):
     bounded: Flags
     weights: Floats  # of the sites
     q: float
-    model: dict[str, Any]
+    details: dict[str, Any]
 
 
 def build(data: Points, params: SupportVectorParams) -> Contours:
@@ -53,14 +55,14 @@ def build(data: Points, params: SupportVectorParams) -> Contours:
     with progress.step(0.7, 1):
         f = kernel_sum(tree.points, sphere.weights, q)
         labels[~bounded], complete = connect_inside(tree.points[~bounded], f, sphere.level * (1 - CONTOUR_TOLERANCE))
-    model = {
+    details = {
         "radius": math.sqrt(max(0.0, 1 - 2 * sphere.level + sphere.objective)),
         "rho": sphere.level,
         "labeling": "all_pairs" if complete else "restricted",
         "iterations": sphere.iterations,
         "converged": sphere.converged,
     }
-    return Contours(sites, labels, bounded, sphere.weights, q / area if params.q is None else params.q, model)
+    return Contours(sites, labels, bounded, sphere.weights, q / area if params.q is None else params.q, details)
 
 
 def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
@@ -74,21 +76,45 @@ def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
     supports, bounded = np.flatnonzero(weights), np.flatnonzero(contours.bounded[sites.of_point])
     return Clustering(
         labels[sites.of_point],
+        Enclosure(q=contours.q, level=contours.details["rho"]) if params.outliers == "noise" else NearestRows(),
         resolved={"q": contours.q},
-        model={"support_vectors": len(supports), "bounded_support_vectors": len(bounded), **contours.model},
+        details={"support_vectors": len(supports), "bounded_support_vectors": len(bounded), **contours.details},
         arrays={
             "support_weights": weights[supports],
             "support_points": sites.tree.points[sites.of_point[supports]] * sites.tree.metric.unit,
         },
         point_indices={"support_vectors": supports, "bounded_support_vectors": bounded},
-        warnings=[_RESTRICTED] if contours.model["labeling"] == "restricted" else [],
+        warnings=[_RESTRICTED] if contours.details["labeling"] == "restricted" else [],
     )
 
 
-def outside_contours(supports: Floats, weights: Floats, q: float, level: float, points: Floats) -> Flags:
-    values = np.zeros(len(points))
-    add_values(kernel_sum(supports, weights, q), points, values)
-    return values < level * (1 - CONTOUR_TOLERANCE)
+class Enclosure(NearestRows):
+    """A new row inside the contours joins its nearest inner row, and any other is noise."""
+
+    kind = "contours"
+    arrays = NearestRows.arrays | {
+        "support_points": "float64 supports features",
+        "support_weights": "float64 supports",
+        "bounded_support_vectors": "int32 bounded",
+    }
+    q: float
+    level: float
+
+    def candidates(self, fitted: Fitted) -> tuple[np.ndarray, Floats | None]:
+        rows, points = super().candidates(fitted)
+        is_inner = ~np.isin(rows, fitted.arrays["bounded_support_vectors"])
+        return rows[is_inner], None if points is None else points[is_inner]
+
+    def is_noise(self, new: Space, fitted: Fitted, found: Ints, distances: Floats) -> Flags:
+        f = kernel_sum(fitted.arrays["support_points"], fitted.arrays["support_weights"], self.q)
+        values = np.zeros(len(new.points))
+        add_values(f, new.points, values)
+        return values < self.level * (1 - CONTOUR_TOLERANCE)
+
+    def check(self, arrays: Mapping[str, np.ndarray], features: int) -> None:
+        super().check(arrays, features)
+        if not arrays["support_weights"].any():
+            raise ValueError("it has no support vectors")
 
 
 def _default_q(tree: Tree) -> float:

@@ -1,4 +1,6 @@
-"""A preparation as it was fitted to a job's data. It is stored with the result, so that new rows get the same."""
+"""The steps of a preparation, as learned from a job's data. They are stored, so that new rows get the same."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,7 +11,8 @@ from kume.algorithms.neighbors.metrics import ABSENT
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import MetricName
 
-_LARGEST = 1e100  # squares, and sums of many, must stay finite
+if TYPE_CHECKING:
+    from kume.algorithms.preparation.statistics import Learner
 
 
 class Projection(BaseModel):
@@ -23,7 +26,7 @@ class Projection(BaseModel):
         return projected[distinct.of_row]
 
 
-class Fitted(BaseModel):
+class Preparation(BaseModel):
     """Works on tables with one column a feature, in which a category is its index in `levels`."""
 
     features: list[str]
@@ -36,25 +39,42 @@ class Fitted(BaseModel):
     components: Projection | None = None
     whitening: Projection | None = None
 
-    def apply(self, values: Floats, rows: np.ndarray | None = None) -> Floats:
+    def apply(self, values: Floats, rows: np.ndarray | None = None, learner: Learner | None = None) -> Floats:
+        """With a learner, each step is learned just before it is taken. `rows` are for messages."""
         rows = np.arange(len(values)) if rows is None else rows
-        return self.embed(self.project(self.encode(self.rescale(self.take_logs(values, rows)))), rows)
+        self._check_degrees(values, rows)
+        values = self.take_logs(values, rows)
+        if learner:
+            is_number = np.array([name not in self.levels for name in self.features])
+            values = learner.add_noise(values, is_number)
+            self.shifts, self.divisors = learner.scaling(values, is_number)
+        values = self._encode(self._rescale(values))
+        if learner:
+            self.components = learner.components(values)
+        values = self.components.apply(values) if self.components else values
+        if learner:
+            self.whitening = learner.whitening(values)
+        return self._embed(values, rows)
+
+    def width(self) -> int:
+        """The number of coordinates that a point has."""
+        if projection := self.whitening or self.components:
+            return len(projection.axes[0])
+        return 3 if self.metric == "haversine" else self._encode(np.zeros((0, len(self.features)))).shape[1]
 
     def take_logs(self, values: Floats, rows: np.ndarray) -> Floats:
-        if values.size and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > _LARGEST:
-            self._refuse(np.abs(values) > _LARGEST, values, rows, "is beyond ±1e100; use a larger unit")
         if not self.logged:
             return values
         logged = np.isin(self.features, self.logged)
-        self._refuse((values <= -1) & logged, values, rows, "has no log(1 + x); take the column out of preprocess.log")
+        self.refuse((values <= -1) & logged, values, rows, "has no log(1 + x); take the column out of preprocess.log")
         values = values.copy()
         values[:, logged] = np.log1p(values[:, logged])
         return values
 
-    def rescale(self, values: Floats) -> Floats:
+    def _rescale(self, values: Floats) -> Floats:
         return values if self.shifts is None else (values - self.shifts) / np.array(self.divisors)
 
-    def encode(self, values: Floats) -> Floats:
+    def _encode(self, values: Floats) -> Floats:
         """Gives each level of a category a column, unless the metric compares categories as they are."""
         if not self.levels or self.metric in ("hamming", "jaccard"):
             return values
@@ -68,10 +88,7 @@ class Fitted(BaseModel):
         ]
         return np.hstack(columns)
 
-    def project(self, values: Floats) -> Floats:
-        return self.components.apply(values) if self.components else values
-
-    def embed(self, values: Floats, rows: np.ndarray) -> Floats:
+    def _embed(self, values: Floats, rows: np.ndarray) -> Floats:
         """Moves to coordinates in which the metric is a plainer one."""
         if self.whitening:
             return self.whitening.apply(values)
@@ -92,13 +109,13 @@ class Fitted(BaseModel):
             values /= np.sqrt(np.square(values).sum(axis=1, keepdims=True))
         return values
 
-    def check_degrees(self, values: Floats, rows: np.ndarray) -> None:
+    def _check_degrees(self, values: Floats, rows: np.ndarray) -> None:
         if self.metric == "haversine":
             outside = (values < [-90, -180]) | (values > [90, 360])
             fix = "is out of range: haversine takes latitude (−90 to 90), then longitude (−180 to 360)"
-            self._refuse(outside, values, rows, fix)
+            self.refuse(outside, values, rows, fix)
 
-    def _refuse(self, wrong: np.ndarray, values: Floats, rows: np.ndarray, cause: str) -> None:
+    def refuse(self, wrong: np.ndarray, values: Floats, rows: np.ndarray, cause: str) -> None:
         if wrong.any():
             row, column = divmod(int(wrong.argmax()), wrong.shape[1])
             raise InvalidInput(f"row {rows[row]}, column {self.features[column]!r}: {values[row, column]:g} {cause}")
