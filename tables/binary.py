@@ -6,7 +6,8 @@ import duckdb
 import numpy as np
 
 from kume.algorithms.specs.errors import InvalidInput
-from kume.tables.columns import Interpreter, Source, sources_in
+from kume.tables.arrays import read_array
+from kume.tables.columns import Interpreter, sources_in
 from kume.tables.engine import engine_for
 from kume.tables.limits import check_shape, check_unpacked
 from kume.tables.reading import Reading, ReadOptions, by_row, column_names
@@ -23,21 +24,7 @@ def read_npy(path: Path, options: ReadOptions) -> Reading:
         array: np.ndarray = np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError, OverflowError, SyntaxError) as error:
         raise InvalidInput(f"this is not a readable .npy file of numbers: {error}") from None
-    if not array.size:
-        raise InvalidInput("the .npy file has no rows")
-    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
-        raise InvalidInput(f"an .npy file must hold rows of real numbers, not {array.dtype} in {array.ndim} dimensions")
-    array = array.reshape(len(array), -1)
-    check_shape(*array.shape)
-    columns = np.empty(array.shape[::-1])
-    for start in range(0, len(array), 512):  # in blocks, so that transposing stays in the cache
-        columns[:, start : start + 512] = array[start : start + 512].T
-    names = column_names([""] * len(columns))
-    sources: list[Source] = list(columns)
-    with engine_for(path.parent) as engine:
-        return Reading(
-            names, Interpreter(engine, len(array), by_row, options).columns(names, sources), {"format": "npy"}, True
-        )
+    return read_array(array, options)
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Reading:

@@ -23,7 +23,7 @@ def describe_columns(reading: Reading, kind: Kind) -> list[ColumnInfo]:
     declared = declared_types(ReadOptions(types=reading.read_as.get("types", [])), reading.names)
     infos = []
     for name, column in zip(reading.names, reading.columns, strict=True):
-        missing = int(np.count_nonzero(column.missing()))
+        missing = 0 if reading.is_complete else int(np.count_nonzero(column.missing()))
         column_type = declared.get(name) or _type_of(column, len(column.values) - missing)
         if kind != "table":
             reason = None if column_type == "number" and missing < len(column.values) else "not part of the matrix"

@@ -3,10 +3,11 @@
 import codecs
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from kume.algorithms.specs.errors import InvalidInput, listing
 from kume.algorithms.specs.table import Column
 
 Format = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "npy"]
@@ -43,6 +44,22 @@ class ReadOptions(BaseModel):
     sheet: str | None = None
     """A workbook's sheet, by name or by position from 1. By default, the first with a number in it."""
 
+    @classmethod
+    def parse(cls, given: dict[str, Any]) -> Self:
+        """From Python, where a list may also be given as its one item."""
+        if unknown := [name for name in given if name not in cls.model_fields]:
+            valid = listing(cls.model_fields)
+            raise InvalidInput(f"unknown reading option {unknown[0]!r}; the valid ones are: {valid}", "reading")
+        listed = {
+            name: [str(each) for each in (value if isinstance(value, list) else [value])]
+            for name, value in given.items()
+            if name in ("missing_values", "types")
+        }
+        try:
+            return cls.model_validate(given | listed)
+        except ValidationError as invalid:
+            raise InvalidInput.from_errors(invalid.errors(include_input=False), "reading") from None
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:
@@ -73,6 +90,7 @@ class Reading:
     read_as: dict[str, Any]
     all_features: bool = False  # bare rows of values: nothing in them is an id or a note
     warnings: list[str] = field(default_factory=list)
+    is_complete: bool = False  # known to have no missing cell
 
 
 def by_row(row: int) -> str:

@@ -14,9 +14,9 @@ import pydantic_core
 from kume.algorithms.specs.errors import InvalidInput, Malformed, counted
 from kume.algorithms.specs.table import Column
 from kume.tables.columns import Interpreter, Source, number_column
-from kume.tables.engine import engine_for, load_cells
 from kume.tables.limits import check_json_depth, check_json_size, check_shape
 from kume.tables.reading import Reading, ReadOptions, by_row, column_names
+lazy from kume.tables.engine import engine_for, load_cells
 
 
 def read_json(path: Path, options: ReadOptions) -> Reading:
@@ -32,7 +32,7 @@ def read_json(path: Path, options: ReadOptions) -> Reading:
         reading = read_records([_parsed(line, f"line {number}") for number, line in lines], options)
         reading.read_as["format"] = "jsonl"
         return reading
-    return read_records(_rows_in(_parsed(text, "the file")), options)
+    return read_records(rows_in(_parsed(text, "the file")), options)
 
 
 def read_records(rows: list[Any], options: ReadOptions) -> Reading:
@@ -43,13 +43,7 @@ def read_records(rows: list[Any], options: ReadOptions) -> Reading:
     # In bare lists, true and false are 1 and 0; beside names they are a category.
     numeric = {int, float, type(None)} | (set() if keys else {bool})
     arrays = [_as_numbers(column, bool(keys)) if set(map(type, column)) <= numeric else None for column in cells]
-    if options.types or any(array is None for array in arrays):
-        columns, warnings = _interpreted(names, cells, arrays, options, strict=not keys)
-    else:
-        columns = [
-            number_column(np.asarray(array), name, by_row, options) for name, array in zip(names, arrays, strict=True)
-        ]
-        warnings = []
+    columns, warnings = interpreted(names, cells, arrays, options, strict=not keys)
     return Reading(names, columns, {"format": "json"}, all_features=not keys, warnings=warnings)
 
 
@@ -60,7 +54,7 @@ def _parsed(text: bytes, place: str) -> Any:
         raise Malformed(f"{place} is not valid JSON: {error}") from None
 
 
-def _rows_in(document: Any) -> list[Any]:
+def rows_in(document: Any) -> list[Any]:
     """A list is the rows. An object holds them under its one list, or is a list for each column, or is one row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else []
@@ -108,10 +102,14 @@ def _as_numbers(cells: Sequence[Any], may_be_ids: bool) -> np.ndarray | None:
     return None if too_long else values
 
 
-def _interpreted(
-    names: list[str], cells: list[Sequence[Any]], arrays: list[np.ndarray | None], options: ReadOptions, strict: bool
+def interpreted(
+    names: list[str], cells: list[Any], arrays: list[np.ndarray | None], options: ReadOptions, strict: bool
 ) -> tuple[list[Column], list[str]]:
     texts = [index for index, array in enumerate(arrays) if array is None]
+    if not texts and not options.types:
+        return [
+            number_column(np.asarray(each), name, by_row, options) for name, each in zip(names, arrays, strict=True)
+        ], []
     places = {index: f"c{place}" for place, index in enumerate(texts)}
     sources: list[Source] = [places[index] if array is None else array for index, array in enumerate(arrays)]
     with TemporaryDirectory(prefix="kume-") as folder, engine_for(Path(folder)) as engine:
@@ -125,4 +123,4 @@ def _interpreted(
 
 
 def _as_text(cell: Any) -> str:
-    return "" if cell is None else cell if isinstance(cell, str) else pydantic_core.to_json(cell).decode()
+    return "" if cell is None else cell if isinstance(cell, str) else pydantic_core.to_json(cell).decode().strip('"')

@@ -1,0 +1,51 @@
+"""Reads pandas, Polars and Arrow tables, by way of Arrow. None of the first two is imported here."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kume.algorithms.specs.errors import InvalidInput
+from kume.tables.limits import check_shape
+from kume.tables.reading import Reading, ReadOptions, column_names
+from kume.tables.records import interpreted
+
+
+def as_arrow(frame: Any) -> Any:
+    """A pandas index is not a column."""
+    if hasattr(frame, "to_frame"):  # a Series
+        frame = frame.to_frame()
+    if not hasattr(frame, "iloc"):
+        return pa.table(frame)
+    columns = [_from_pandas(frame.iloc[:, place]) for place in range(frame.shape[1])]
+    return pa.table(columns, names=column_names([str(name) for name in frame.columns]))
+
+
+def read_frame(frame: Any, options: ReadOptions) -> Reading:
+    table = as_arrow(frame)
+    if not table.num_rows or not table.num_columns:
+        raise InvalidInput("the table has no rows", "data")
+    check_shape(table.num_rows, table.num_columns)
+    names, arrays = column_names(table.column_names), list(map(_as_numbers, table.columns))
+    cells = [
+        column.to_pylist() if array is None else array for column, array in zip(table.columns, arrays, strict=True)
+    ]
+    columns, warnings = interpreted(names, cells, arrays, options, strict=False)
+    return Reading(names, columns, {"format": "arrow"}, warnings=warnings)
+
+
+def _from_pandas(series: Any) -> Any:
+    try:
+        return pa.array(series, from_pandas=True)
+    except pa.ArrowException, OverflowError:  # objects of mixed types
+        return pa.array(series.astype("string"), from_pandas=True)
+
+
+def _as_numbers(column: Any) -> np.ndarray | None:
+    """None for anything else, and for integers too long for a double, which are read as text."""
+    if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or pa.types.is_decimal(column.type)):
+        return None
+    try:
+        return np.array(column.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
