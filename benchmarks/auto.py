@@ -10,12 +10,12 @@ from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 
+import kume
 from benchmarks.data import blobs
 from benchmarks.report import Line, Options, Section, against
 from benchmarks.scaling import cost_of
 from benchmarks.suite import LabelledSet, labelled_sets
 from benchmarks.unseen import unseen_sets
-from tests.support.jobs import run
 
 _COUNTS = [*range(2, 13), 15, 20, 25, 30, 35, 40, 50]
 
@@ -50,12 +50,12 @@ def _lumbermark(labelled: LabelledSet) -> Any:
 
 
 _METHODS: dict[str, Callable[[LabelledSet], Any]] = {
-    "**`auto`**": lambda labelled: run("auto", labelled.points).arrays["labels"],
+    "**`auto`**": lambda labelled: kume.cluster(labelled.points).labels,
     "k-means, k by silhouette": _kmeans_by_silhouette,
     "Gaussian mixture, k by BIC": _mixture_by_bic,
     "HDBSCAN, defaults": lambda labelled: HDBSCAN().fit_predict(labelled.points),
     "PLSCAN, defaults": _plscan,
-    "**`auto`, told k**": lambda labelled: run("auto", labelled.points, {"k": labelled.k}).arrays["labels"],
+    "**`auto`, told k**": lambda labelled: kume.cluster(labelled.points, k=labelled.k).labels,
     "Genie, told k": _genie,
     "Lumbermark, told k": _lumbermark,
 }
@@ -83,7 +83,7 @@ def _lines(options: Options) -> Iterator[Line]:
             draws = (
                 getattr(np.random.default_rng(seed), shape)(size=(200 + 60 * seed, features)) for seed in range(20)
             )
-            share = 100 * statistics.fmean(run("auto", points).summary.n_clusters == 1 for points in draws)
+            share = 100 * statistics.fmean(kume.cluster(points).n_clusters == 1 for points in draws)
             yield against(f"One cluster on {shape} data in {features} dimensions", share, "%", at_least=90)
     for rows, limit in ((10_000, 2), (10**6, 20)) if options.wants("choosing", "speed") else ():
         yield against(f"{rows:,} × 2", cost_of("auto", blobs(rows, 2), options).wall_seconds, "s", at_most=limit)

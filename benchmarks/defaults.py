@@ -3,11 +3,10 @@
 import statistics
 from collections.abc import Iterator
 
+import kume
 from benchmarks.report import Line, Options, Section
 from benchmarks.suite import labelled_sets
 from kume.algorithms.specs.catalog import CATALOG
-from kume.algorithms.specs.errors import InvalidInput
-from tests.support.jobs import run
 
 
 def _lines(options: Options) -> Iterator[Line]:
@@ -19,12 +18,12 @@ def _lines(options: Options) -> Iterator[Line]:
         scores, clusters, refused = [], [], 0
         for labelled in sets:
             try:
-                outcome = run(entry.name, labelled.points, threads=options.threads)
-            except InvalidInput:
+                result = kume.cluster(labelled.points, entry.name, threads=options.threads)
+            except kume.InvalidInput:
                 refused += 1
                 continue
-            scores.append(labelled.score(outcome.arrays["labels"]))
-            clusters.append(outcome.summary.n_clusters)
+            scores.append(labelled.score(result.labels))
+            clusters.append(result.n_clusters)
         spread = f"{statistics.median(clusters):.0f}, {max(clusters)}"
         yield Line([f"`{entry.name}`", f"{sum(scores) / len(sets):.3f}", spread, str(refused)])
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import kume
 from benchmarks import data
 from benchmarks.report import Line, Options, Section, best_of
 from kume.algorithms.arrays import Floats
 from kume.algorithms.specs.result import Cost
-from tests.support.jobs import run
 
 _ALGORITHMS = ["nearest_neighbor", "mst", "relative_neighborhood", "gabriel", "delaunay", "mutual_neighborhood"]
 _FAMILIES: dict[str, Callable[[int], Floats]] = {
@@ -20,7 +20,7 @@ _FAMILIES: dict[str, Callable[[int], Floats]] = {
 
 def cost_of(algorithm: str, points: Floats, options: Options, **params: object) -> Cost:
     def once() -> tuple[float, Cost]:
-        cost: Cost = run(algorithm, points, params, threads=options.threads).summary.cost
+        cost = kume.cluster(points, algorithm, params=params, threads=options.threads).cost
         return cost.wall_seconds, cost
 
     seconds, cost = best_of(once, patience=2)

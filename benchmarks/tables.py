@@ -3,16 +3,15 @@
 import io
 import threading
 from collections.abc import Iterator
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import kume
 from benchmarks.data import blobs
 from benchmarks.peers.partitional import from_first_rows
 from benchmarks.report import Line, Options, Section, against, best_of, timed
-from kume.algorithms.compute.threads import use_threads
-from kume.algorithms.fitting import Build
-from kume.algorithms.specs.recipe import Recipe
-from tests.support.jobs import table_of
+from kume.algorithms.arrays import Floats
 from tests.support.service import STACKS, service_on
 
 
@@ -40,25 +39,20 @@ def _upload(stack: str, content: bytes) -> Iterator[Line]:
     yield against(f"{task}, the API's peak memory", max(sizes) / len(content), "× the file", at_most=4)
 
 
+def _scoring(points: Floats, threads: int) -> tuple[float, object]:
+    """A report needs the whole summary, which a new result has yet to work out."""
+    return timed(kume.cluster(points, "kmeans", threads=threads, **from_first_rows(50, points)).report)
+
+
 def _lines(options: Options) -> Iterator[Line]:
     if options.wants("tables", "upload"):
         rows = (",".join(map(repr, row)) for row in blobs(10**6, 8).tolist())
         content = "\n".join(["a,b,c,d,e,f,g,h", *rows, ""]).encode()
         for stack in STACKS:
             yield from _upload(stack, content)
-    use_threads(options.threads)
     if options.wants("tables", "scores"):
-        points = blobs(10**6, 2, 50)
-        table = table_of(points)
-        recipe = Recipe(algorithm="kmeans", params=from_first_rows(50, points), features=list(table))
-        build = Build(table, recipe)
-        build.finish(recipe)
-        yield against(
-            "Scores and descriptions of 1M × 2, k=50",
-            best_of(lambda: timed(lambda: build.finish(recipe)))[0],
-            "s",
-            at_most=0.2,
-        )
+        seconds, _ = best_of(partial(_scoring, blobs(10**6, 2, 50), options.threads), most=4)
+        yield against("Scores and descriptions of 1M × 2, k=50", seconds, "s", at_most=0.2)
 
 
 SECTION = Section("tables", ["Tables and scores", "Measured", "Target", "Met"], _lines)

@@ -11,7 +11,7 @@ from benchmarks.peers.memory import peak_rise
 from benchmarks.peers.race import Race
 from benchmarks.report import Line, Options, Section, best_of, timed
 from kume.algorithms.arrays import Floats
-from kume.algorithms.compute.threads import use_threads
+from kume.algorithms.compute.run import Run
 
 RACES: list[Race] = [*partitional.RACES, *graph.RACES, *hierarchical.RACES, *density.RACES, *scores.RACES]
 _FAMILIES: dict[str, Callable[[int, int, int], Floats]] = {"blobs": data.blobs, "arcs": data.arcs}
@@ -26,7 +26,6 @@ class _Result(NamedTuple):
 
 
 def _lines(family: str, options: Options) -> Iterator[Line]:
-    use_threads(options.threads)
     counted = []
     for index, race in enumerate(RACES):
         if options.wants(f"peers {family}", f"{race.algorithm} {race.task} {race.size}"):
@@ -75,12 +74,11 @@ def _run_race(index: int, family: str, options: Options) -> _Result:
 
 def _set_up(index: int, family: str, place: int | None, threads: int) -> Callable[[], object]:
     """kume's entry, or that of the peer in this place."""
-    use_threads(threads)
     race = RACES[index]
     entry, points = race.entry if place is None else race.peers[place].entry, _points(race, family)
     params = race.params_for(points)
-    entry(points[: max(_WARM_UP_ROWS, len(points) // 4)].copy(), params)()
-    return entry(points, params)
+    Run(threads).call(lambda: entry(points[: max(_WARM_UP_ROWS, len(points) // 4)].copy(), params)())
+    return partial(Run(threads).call, entry(points, params))
 
 
 _HEADINGS = ["n × d", "kume, s", "Peers, fastest first, s", "Ratio", "MB: kume / fastest", "Met"]

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.peers.race import Peer, Race
 from benchmarks.report import timed
 from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.compute.run import Run
 from kume.algorithms.evaluation.silhouette import silhouette
 from kume.algorithms.neighbors.metrics import Space
 
@@ -22,7 +23,7 @@ class _Silhouette(Race):
         return partial(silhouette, Space(points), _slices(points), np.arange(len(points)))
 
     def timed(self, points: Floats, params: dict[str, Any], threads: int) -> tuple[float, Any]:
-        return timed(self.entry(points, params))
+        return Run(threads).call(partial(timed, self.entry(points, params)))
 
 
 def _scikit_silhouette(points: Floats) -> Any:
