@@ -46,7 +46,7 @@ class Build:
             params = self._algorithm.params.model_validate(recipe.params)
             measured = measured.then(measure(lambda: self._module.cut(self._built.answer, params)))
         clustering: Clustering = measured.answer
-        numbering = by_first_appearance(clustering.labels, recipe.min_cluster_size)
+        numbering = by_first_appearance(clustering.labels, recipe.min_cluster_size, self._prepared.weights)
         remarks = advice(
             self._algorithm,
             recipe.params | clustering.resolved,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kume.algorithms.arrays import Longs
+from kume.algorithms.arrays import Floats
 from kume.algorithms.specs.algorithm import Algorithm
 from kume.algorithms.specs.errors import counted
 
@@ -11,7 +11,7 @@ _MANY_FRAGMENTS, _MANY_CLUSTERS = 10, 100
 
 
 def advice(
-    algorithm: Algorithm, params: dict[str, Any], details: dict[str, Any], sizes: Longs, min_size: int
+    algorithm: Algorithm, params: dict[str, Any], details: dict[str, Any], sizes: Floats, min_size: int
 ) -> list[str]:
     warnings = []
     k, clusters = params.get("k"), len(sizes)

@@ -1,50 +1,86 @@
-"""How well two labellings of the same rows agree. Each noise row counts as a cluster of its own."""
+"""How well two labellings of the same rows agree. Each noise row counts as a cluster of its own, as does each copy
+that its weight stands for."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from kume.algorithms.arrays import Ints, Longs
+from kume.algorithms.arrays import Flags, Floats, Ints, Longs
+
+
+class Partition(NamedTuple):
+    """Counted in copies of rows."""
+
+    sizes: Floats  # of its clusters
+    singles: float  # how many more clusters there are, of one copy each
 
 
 class Contingency(NamedTuple):
-    """The cells that are not empty, and the margins."""
+    """The cells that are not empty, and the margins, as total weights. Noise rows and columns come after the others."""
 
     rows: Longs
     columns: Longs
-    counts: Longs
-    row_totals: Longs
-    column_totals: Longs
+    counts: Floats
+    row_totals: Floats
+    column_totals: Floats
+    first_noise_row: int
+    first_noise_column: int
+    copy_weight: float  # 1, or the least weight if that is lower, so that every row is at least one copy
+
+    def partitions(self) -> tuple[Partition, Partition, Partition]:
+        """Into cells, into rows, and into columns."""
+
+        def partition(totals: Floats, is_noise: Flags) -> Partition:
+            copies = totals / self.copy_weight
+            return Partition(copies[~is_noise & (copies > 0)], float(copies[is_noise].sum()))
+
+        return (
+            partition(self.counts, (self.rows >= self.first_noise_row) | (self.columns >= self.first_noise_column)),
+            partition(self.row_totals, np.arange(len(self.row_totals)) >= self.first_noise_row),
+            partition(self.column_totals, np.arange(len(self.column_totals)) >= self.first_noise_column),
+        )
 
 
-def contingency(one: Ints, other: Ints) -> Contingency:
-    rows, columns = _noise_apart(one), _noise_apart(other)
-    row_totals, column_totals = np.bincount(rows), np.bincount(columns)
+def contingency(one: Ints, other: Ints, weights: Floats | None = None) -> Contingency:
+    (rows, first_noise_row), (columns, first_noise_column) = _noise_apart(one), _noise_apart(other)
+    row_totals, column_totals = _totals(rows, weights), _totals(columns, weights)
     cells = rows * len(column_totals) + columns
     if len(row_totals) * len(column_totals) <= 4 * len(cells):
-        dense = np.bincount(cells)
+        dense = _totals(cells, weights)
         filled = np.flatnonzero(dense)
         counts = dense[filled]
+    elif weights is None:
+        filled, repeats = np.unique(cells, return_counts=True)
+        counts = repeats.astype(np.float64)
     else:
-        filled, counts = np.unique(cells, return_counts=True)
-    return Contingency(filled // len(column_totals), filled % len(column_totals), counts, row_totals, column_totals)
+        filled, places = np.unique(cells, return_inverse=True)
+        counts = _totals(places, weights)
+    rows, columns = np.divmod(filled, len(column_totals))
+    copy_weight = 1.0 if weights is None else min(1.0, float(weights.min()))
+    return Contingency(
+        rows, columns, counts, row_totals, column_totals, first_noise_row, first_noise_column, copy_weight
+    )
 
 
 def adjusted_rand(table: Contingency) -> float:
-    """Hubert and Arabie (1985), in integers until the last step."""
-    both, in_rows, in_columns = _pairs(table.counts), _pairs(table.row_totals), _pairs(table.column_totals)
-    if both == in_rows == in_columns:
+    """Hubert and Arabie (1985), from the shares of all pairs that are together in each labelling, and in both."""
+    copies = float(table.counts.sum()) / table.copy_weight
+    if copies <= 1:
         return 1.0
-    pairs = _pairs(table.counts.sum(keepdims=True))
-    return 2 * (both * pairs - in_rows * in_columns) / ((in_rows + in_columns) * pairs - 2 * in_rows * in_columns)
+    both, in_rows, in_columns = (
+        float(sizes / copies @ ((sizes - 1) / (copies - 1))) for sizes, _ in table.partitions()
+    )
+    by_chance = in_rows * (1 - in_columns) + in_columns * (1 - in_rows)
+    return 1 - (in_rows + in_columns - 2 * both) / by_chance if by_chance > 0 else 1.0
 
 
-def _pairs(sizes: Longs) -> int:
-    return int((sizes * (sizes - 1) // 2).sum())
+def _totals(groups: Longs, weights: Floats | None) -> Floats:
+    return np.bincount(groups, weights).astype(np.float64, copy=False)
 
 
-def _noise_apart(labels: Ints) -> Longs:
+def _noise_apart(labels: Ints) -> tuple[Longs, int]:
+    """A new label for each noise row, and the first of those."""
     apart = labels.astype(np.int64)
-    noise = np.flatnonzero(labels < 0)
-    apart[noise] = apart.max() + 1 + np.arange(len(noise))
-    return apart
+    noise, first = np.flatnonzero(labels < 0), max(int(labels.max()) + 1, 0)
+    apart[noise] = first + np.arange(len(noise))
+    return apart, first

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import larger, load, root, select, spread, store
 from kume.algorithms.compute.threads import map_chunks
@@ -22,7 +22,7 @@ from kume.algorithms.neighbors.metrics import (
 _MOST_CLUSTERS = 20_000  # Davies-Bouldin compares every pair
 
 
-def dispersion_scores(points: Floats, labels: Ints, sizes: Longs) -> tuple[float | None, float | None]:
+def dispersion_scores(points: Floats, labels: Ints, sizes: Floats) -> tuple[float | None, float | None]:
     """Davies and Bouldin's (1979) index, and Caliński and Harabasz's (1974). Noise is left out."""
     clusters, count = len(sizes), int(sizes.sum())
     if not 1 < clusters < count:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from kume.algorithms.arrays import Longs
+from kume.algorithms.arrays import Floats, Longs
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.evaluation.agreement import Contingency
 
@@ -18,11 +18,12 @@ def mutual_information_scores(table: Contingency) -> tuple[float, float]:
         return 0.0, 0.0
     mean_entropy = (_entropy(rows) + _entropy(columns)) / 2
     shared = max(0.0, 2 * mean_entropy - _entropy(table.counts))
-    expected = _expected(*np.unique(rows, return_counts=True), *np.unique(columns, return_counts=True), int(rows.sum()))
+    sizes, other_sizes = (np.unique(each.astype(np.int64), return_counts=True) for each in (rows, columns))
+    expected = _expected(*sizes, *other_sizes, int(rows.sum()))
     return shared / mean_entropy, (shared - expected) / (mean_entropy - expected)
 
 
-def _entropy(counts: Longs) -> float:
+def _entropy(counts: Floats) -> float:
     shares = counts / counts.sum()
     return float(-(shares * np.log(shares)).sum())
 

@@ -53,7 +53,7 @@ def add_truth_scores(scores: Scores, numbering: Numbering, truth: Truth) -> Conf
     columns = np.append(clusters, len(numbering.sizes)) if is_noise.any() else clusters
     cells = np.where(is_noise, len(numbering.sizes), table.rows)
     shown = np.isin(cells, columns) & np.isin(table.columns, classes)
-    counts = np.zeros((len(classes), len(columns)), np.int64)
+    counts = np.zeros((len(classes), len(columns)))
     np.add.at(
         counts,
         (np.searchsorted(classes, table.columns[shown]), np.searchsorted(columns, cells[shown])),

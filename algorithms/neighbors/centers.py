@@ -7,6 +7,8 @@ from kume.algorithms.compute.arithmetic import squared_distance
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.threads import map_chunks
 
+_UNWEIGHTED = np.empty(0)  # stands for None in a kernel, which then compiles once for both cases
+
 
 def cluster_sizes(labels: Ints, clusters: int) -> Longs:
     sizes = np.zeros(clusters, np.int64)
@@ -20,9 +22,17 @@ def cluster_totals(values: Floats, labels: Ints, clusters: int) -> Floats:
     return totals
 
 
-def cluster_means(points: Floats, labels: Ints, clusters: int) -> Floats:
-    means = np.zeros((clusters, points.shape[1]))
-    _average(points, labels, np.full(clusters, -1, np.int32), cluster_sizes(labels, clusters), means)
+def cluster_weights(labels: Ints, clusters: int, weights: Floats | None) -> Floats:
+    """Each cluster's total weight. Without weights, each point weighs 1."""
+    if weights is None:
+        return cluster_sizes(labels, clusters).astype(np.float64)
+    return cluster_totals(weights, labels, clusters)
+
+
+def cluster_means(points: Floats, labels: Ints, clusters: int, weights: Floats | None = None) -> Floats:
+    means, anchors = np.zeros((clusters, points.shape[1])), np.full(clusters, -1, np.int32)
+    sizes = cluster_weights(labels, clusters, weights)
+    _average(points, labels, _UNWEIGHTED if weights is None else weights, anchors, sizes, means)
     return means
 
 
@@ -55,7 +65,7 @@ def _add_up(values: Floats, labels: Ints, totals: Floats) -> None:
 
 
 @kernel
-def _average(points: Floats, labels: Ints, anchors: Ints, sizes: Longs, means: Floats) -> None:
+def _average(points: Floats, labels: Ints, weights: Floats, anchors: Ints, sizes: Floats, means: Floats) -> None:
     """Sums differences from a member of the cluster, so that a large offset costs no precision."""
     for row in range(len(labels)):
         label = labels[row]
@@ -63,8 +73,13 @@ def _average(points: Floats, labels: Ints, anchors: Ints, sizes: Longs, means: F
             if anchors[label] < 0:
                 anchors[label] = row
             anchor = np.uint32(anchors[label])
-            for feature in range(points.shape[1]):
-                means[label, feature] += points[row, feature] - points[anchor, feature]
+            if len(weights):
+                weight = weights[row]
+                for feature in range(points.shape[1]):
+                    means[label, feature] += weight * (points[row, feature] - points[anchor, feature])
+            else:
+                for feature in range(points.shape[1]):
+                    means[label, feature] += points[row, feature] - points[anchor, feature]
     for label in range(len(means)):
         if sizes[label]:
             for feature in range(points.shape[1]):

@@ -86,7 +86,7 @@ class Survey:
         numbering = by_first_appearance(all_labels[self._rows], 2)
         if len(numbering.sizes) > _MOST_CLUSTERS:
             numbering = by_first_appearance(numbering.labels, int(np.sort(numbering.sizes)[-_MOST_CLUSTERS - 1]) + 1)
-        labels, sizes = numbering.labels, numbering.sizes
+        labels, sizes = numbering.labels, numbering.sizes.astype(np.int64)
         if len(sizes) < 2:
             return None
         shares, noise = sizes / sizes.sum(), labels < 0
