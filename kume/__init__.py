@@ -2,7 +2,8 @@
 
 # Lazy, since the service and the command line pass through here, and need little of it.
 lazy from kume.algorithms.specs.errors import InvalidInput
+lazy from kume.comparison import Comparison, compare
 lazy from kume.local import cluster, load
 lazy from kume.result import Result
 
-__all__ = ["InvalidInput", "Result", "cluster", "load"]
+__all__ = ["Comparison", "InvalidInput", "Result", "cluster", "compare", "load"]

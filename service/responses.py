@@ -1,6 +1,8 @@
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 import numpy as np
 import orjson
@@ -15,6 +17,7 @@ from kume.tables.export import csv_blocks
 lazy from kume.plots.canvas import render
 
 BINARY = "application/octet-stream"
+_BLOCK_BYTES = 1 << 20
 _IMAGE_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 _IMAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 
@@ -24,6 +27,7 @@ def _described_as(*media_types: str) -> dict[str, Any]:
 
 
 # Keywords for a route's decorator.
+GIVES_FILE = _described_as(BINARY)
 GIVES_CSV = _described_as("text/csv")
 GIVES_IMAGE = _described_as(*_IMAGE_TYPES.values())
 
@@ -46,5 +50,25 @@ async def image_response(make_figure: Callable[[], Figure], image_format: ImageF
 
 
 def csv_response(filename: str, names: Sequence[str], columns: Sequence[Column]) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
-    return StreamingResponse(csv_blocks(names, columns), headers=headers, media_type="text/csv")
+    return StreamingResponse(csv_blocks(names, columns), headers=_attachment(filename), media_type="text/csv")
+
+
+def file_response(filename: str, write: Callable[[IO[bytes]], None]) -> Response:
+    """The file is written whole before it is sent, so a failure is an error and never a short download."""
+    with ExitStack() as cleanup:
+        file = cleanup.enter_context(SpooledTemporaryFile(_BLOCK_BYTES))
+        write(file)
+        cleanup.pop_all()
+
+    def blocks() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            while block := file.read(_BLOCK_BYTES):
+                yield block
+
+    headers = _attachment(filename) | {"Content-Length": str(file.tell())}
+    return StreamingResponse(blocks(), headers=headers, media_type=BINARY)
+
+
+def _attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{filename}"'}

@@ -1,12 +1,13 @@
 """The routes of a job that has succeeded."""
 
 import asyncio
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
+from kume.algorithms import model_file
 from kume.algorithms.specs.errors import listing
 from kume.algorithms.specs.result import DROPPED, Result
 from kume.algorithms.specs.table import Column
@@ -17,13 +18,21 @@ from kume.service.jobs.submission import submit_prediction
 from kume.service.jobs.views import labels_view, result_view
 from kume.service.openapi import json_body
 from kume.service.requests import IdempotencyKey, Wait, key_for, parse_json
-from kume.service.responses import BINARY, GIVES_CSV, csv_response, json_response, npy_response
+from kume.service.responses import (
+    BINARY,
+    GIVES_CSV,
+    GIVES_FILE,
+    csv_response,
+    file_response,
+    json_response,
+    npy_response,
+)
 from kume.service.views import View
 from kume.store import datasets, jobs
 from kume.store.models import UNFINISHED
 from kume.store.problem import Problem
 from kume.tables.export import unused_name
-from kume.workers.stored import arrays_of, dataset_of
+from kume.workers.stored import arrays_of, dataset_of, outcome_of
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
 
@@ -61,6 +70,18 @@ async def read_result_table(job_id: str, kume: Kume, wait: Wait = 0) -> Response
         return csv_response(f"kume-{job.id}.csv", [*names, unused_name("cluster", names)], [*columns, cluster])
 
     return await asyncio.to_thread(answer)
+
+
+@router.get("/model", **GIVES_FILE)
+async def read_model(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
+    """The file that `kume.load` reads, to predict without the service. For a prediction, its fitted job's."""
+    job = await succeeded_job(kume, job_id, wait)
+    fitted = await succeeded_job(kume, job.fitted_job_id, 0) if job.fitted_job_id else job
+
+    def write(file: IO[bytes]) -> None:
+        model_file.write(outcome_of(kume.database, fitted), file)
+
+    return await asyncio.to_thread(file_response, f"{fitted.id}.kume", write)
 
 
 @router.post(

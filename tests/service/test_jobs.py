@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from kume import load
 from kume.algorithms.specs.result import Result
 from kume.service.jobs.schemas import Job
-from tests.support.data import TUTORIAL
+from tests.support.data import IRIS, TUTORIAL
 
 KMEANS = {"algorithm": "kmeans", "params": {"k": 2}}
 
@@ -154,3 +155,15 @@ def test_a_job_too_large_for_memory_is_refused_at_once(kume):
     response = kume.http.post("/jobs", json={"algorithm": "pam", "params": {"k": 2}, "data": list(range(500_000))})
     assert response.status_code == 422
     assert all(word in response.json()["detail"] for word in ("2,000", "KUME_JOB_MEMORY_LIMIT", "clara"))
+
+
+@pytest.mark.parametrize(("algorithm", "params"), [("kmeans", {"k": 3}), ("dbscan", {}), ("agglomerative", {"k": 3})])
+def test_the_model_file_predicts_as_the_service_does(kume, algorithm, params):
+    rows = IRIS[::2].tolist()
+    result, new = kume.result(algorithm=algorithm, params=params, data=rows), IRIS[1::2].tolist()
+    predicted = kume.http.post(f"/jobs/{result['job_id']}/predict?wait=200", json={"data": new}).json()
+    file, same = (kume.http.get(f"/jobs/{job_id}/model") for job_id in (result["job_id"], predicted["id"]))
+    assert file.raise_for_status().content == same.content
+    loaded = load(io.BytesIO(file.content))
+    assert loaded.to_dict() == result
+    assert loaded.predict(new).labels.tolist() == predicted["result"]["labels"]
