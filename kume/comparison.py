@@ -180,7 +180,7 @@ class _LocalStudy:
                 progress.report(1)  # an interrupted study stops here
                 return labels.read(run.id)
 
-            found = findings(Runs(list(map(self._run, self._plan)), labels_of))
+            found = findings(Runs(list(map(self._run, self._plan)), labels_of, self._datasets.__getitem__))
             self._best_labels = {best["job_id"]: labels.read(best["job_id"]) for best in found["summary"]}
         status = "succeeded" if self._summaries else "failed"
         return Comparison({"comparison_id": "", "status": status} | found, self._result, self._plotted)
@@ -213,6 +213,7 @@ class _LocalStudy:
             rows=self._datasets[planned.dataset].rows,
             algorithm=planned.recipe.algorithm,
             params=planned.recipe.params,
+            weights=planned.recipe.weights,
             seed=planned.recipe.seed,
             snr_db=planned.snr_db,
             repeat=planned.repeat,

@@ -55,7 +55,12 @@ def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> list[list[R
 def _qualities(runs: Runs, clean: Sequence[Run], by_truth: bool) -> list[float]:
     if by_truth:
         return [run.summary["scores"]["adjusted_rand"] for run in clean]
-    rows = np.random.default_rng(0).permutation(clean[0].rows)[:_JUDGED_ROWS]
+    random, count = np.random.default_rng(0), clean[0].rows
+    weights = runs.weights(clean[0]) if all(run.weights == clean[0].weights for run in clean) else None
+    if weights is None:
+        rows = random.permutation(count)[:_JUDGED_ROWS]
+    else:
+        rows = random.choice(count, _JUDGED_ROWS, p=weights / weights.sum())
 
     def labels_of(index: int) -> np.ndarray:
         labels = runs.labels(clean[index].id)[rows]

@@ -8,6 +8,7 @@ import numpy as np
 
 from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
 from kume.algorithms.specs.result import DROPPED
+from kume.algorithms.specs.table import Dataset
 
 type Record = dict[str, Any]
 
@@ -31,6 +32,7 @@ class Run(NamedTuple):
     rows: int
     algorithm: str
     params: dict[str, Any]  # as they were asked for
+    weights: str | list[float] | None
     seed: int
     snr_db: float | None
     repeat: int | None
@@ -45,10 +47,11 @@ class Runs:
         self,
         runs: Sequence[Run],
         labels_of: Callable[[Run], np.ndarray],
+        dataset_of: Callable[[str], Dataset],
         known_robustness: Mapping[str, float] = frozendict(),
     ) -> None:
         """`known_robustness` has, by run, what an earlier look at the same comparison worked out."""
-        self.all = runs
+        self.all, self._dataset_of = runs, dataset_of
         self.succeeded = {run.id: run for run in runs if run.summary}
         most_rows = max((run.rows for run in runs), default=1)
         self.labels = lru_cache(max(2, _CACHED_LABELS // most_rows))(lambda run_id: labels_of(self.succeeded[run_id]))
@@ -61,10 +64,18 @@ class Runs:
                     self.robustness[run.id] = self.agreement(run, clean)
 
     def agreement(self, one: Run, other: Run) -> float:
-        """The adjusted Rand index, over the rows that neither run dropped."""
+        """The adjusted Rand index, over the rows that neither run dropped. Weights count if both had the same."""
         labels, others = self.labels(one.id), self.labels(other.id)
         both = (labels != DROPPED) & (others != DROPPED)
-        return adjusted_rand(contingency(labels[both], others[both])) if both.any() else 0.0
+        weights = self.weights(one) if one.weights == other.weights else None
+        if not both.any():
+            return 0.0
+        return adjusted_rand(contingency(labels[both], others[both], None if weights is None else weights[both]))
+
+    def weights(self, run: Run) -> np.ndarray | None:
+        if isinstance(run.weights, str):
+            return self._dataset_of(run.dataset).read([run.weights])[run.weights].values
+        return None if run.weights is None else np.array(run.weights, np.float64)
 
     def record(self, run: Run) -> Record:
         """A run as the API shows it."""

@@ -8,9 +8,9 @@ from sqlalchemy import Row
 from kume.algorithms.comparison.findings import findings
 from kume.algorithms.comparison.runs import Run, Runs, brief_summary
 from kume.service.views import View
-from kume.store import comparisons
+from kume.store import comparisons, datasets
 from kume.store.database import UNAVAILABLE, Database
-from kume.workers.stored import arrays_of
+from kume.workers.stored import arrays_of, dataset_of
 
 
 def comparison_result(database: Database, comparison: Row[Any]) -> View:
@@ -22,7 +22,10 @@ def stored_runs(database: Database, comparison: Row[Any]) -> Runs:
     jobs = {job.id: job for job in comparisons.runs_of(database, comparison.id)}
     known = {job.id: job.robustness for job in jobs.values() if job.robustness is not None}
     runs = Runs(
-        [_run(job, comparison) for job in jobs.values()], lambda run: arrays_of(database, jobs[run.id])["labels"], known
+        [_run(job, comparison) for job in jobs.values()],
+        lambda run: arrays_of(database, jobs[run.id])["labels"],
+        lambda dataset_id: dataset_of(database, datasets.get(database, dataset_id)),
+        known,
     )
     if fresh := {job_id: value for job_id, value in runs.robustness.items() if job_id not in known}:
         with suppress(*UNAVAILABLE):  # storing them only saves working them out again
@@ -39,6 +42,7 @@ def _run(job: Row[Any], comparison: Row[Any]) -> Run:
         rows=job.rows,
         algorithm=job.algorithm,
         params=job.params,
+        weights=job.recipe.get("weights"),
         seed=job.recipe["seed"],
         snr_db=job.snr_db,
         repeat=job.repeat,

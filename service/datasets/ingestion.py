@@ -9,21 +9,22 @@ from typing import Any, BinaryIO, NamedTuple
 
 import pydantic_core
 
-from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Kind
+from kume.algorithms.specs.table import Dataset
 from kume.service.datasets.views import dataset_view
 from kume.service.views import View
 from kume.store import bundles, datasets, idempotency
 from kume.store.database import Database
 from kume.store.models import new_id
 from kume.tables.formats import read_file
-from kume.tables.profile import describe_columns
 from kume.tables.reading import Reading, ReadOptions
 from kume.tables.records import read_records
+from kume.tables.sources import dataset_of
 
 
 class NewDataset(NamedTuple):
-    fields: dict[str, Any]
+    contents: Dataset
+    fields: dict[str, Any]  # of its row
     files: dict[str, bundles.Pieces]
 
 
@@ -60,20 +61,17 @@ def _original(file: BinaryIO) -> _Original:
 
 
 def _new_dataset(reading: Reading, original: _Original, kind: Kind) -> NewDataset:
-    columns = describe_columns(reading, kind)
-    rows = len(reading.columns[0].values)
-    if kind != "table" and (numbers := sum(column.feature for column in columns)) != rows:
-        raise InvalidInput(f"a matrix of {kind} must be square, and this is {rows} × {numbers}", "data")
+    dataset = dataset_of(reading, kind)
     fields = {
         "id": new_id(),
         "name": None,
         "kind": kind,
-        "rows": rows,
-        "columns": [column.model_dump() for column in columns],
+        "rows": dataset.rows,
+        "columns": [column.model_dump() for column in dataset.columns],
         "truth": None,
         "read_as": reading.read_as,
         "warnings": reading.warnings,
         "hash": original.hash,
         "built_in": False,
     }
-    return NewDataset(fields, datasets.files_of(original.compressed, reading.columns))
+    return NewDataset(dataset, fields, datasets.files_of(original.compressed, reading.columns))

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import SimpleNamespace
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -49,21 +47,20 @@ def _submit(
     """`recipe_for` refuses what the dataset's metadata shows to be impossible, before anything is stored."""
     database = context.database
 
-    def job_for(dataset: Any) -> transitions.NewJob:
-        """`dataset` is a stored row, or has the fields of one."""
-        recipe = recipe_for(dataset_of(database, dataset))
-        return transitions.NewJob(dataset.id, recipe.model_dump(), rows.name, fitted_job_id)
+    def job_for(dataset_id: str, dataset: Dataset) -> transitions.NewJob:
+        return transitions.NewJob(dataset_id, recipe_for(dataset).model_dump(), rows.name, fitted_job_id)
 
     @contextmanager
     def with_dataset() -> Iterator[tuple[Connection, transitions.NewJob]]:
         if rows.data is None:
-            job = job_for(datasets.get(database, rows.dataset or ""))
+            stored = datasets.get(database, rows.dataset or "")
+            job = job_for(stored.id, dataset_of(database, stored))
             with database.write() as connection:
                 datasets.hold(connection, job.dataset_id)
                 yield connection, job
         else:
             inline = from_rows(rows.data, kind)
-            job = job_for(SimpleNamespace(**inline.fields))
+            job = job_for(inline.fields["id"], inline.contents)
             with bundles.writing(database, inline.files) as (connection, bundle_id):
                 datasets.add(connection, inline.fields | {"bundle_id": bundle_id})
                 yield connection, job

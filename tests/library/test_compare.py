@@ -13,7 +13,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from kume import Comparison, InvalidInput, cluster, compare
 from kume.algorithms.comparison.label_file import LabelFile
+from kume.algorithms.comparison.runs import Run, Runs
 from kume.algorithms.graph import mst
+from kume.inputs import read_dataset
 from kume.plots.views import COMPARISON_VIEWS
 from kume.service.comparisons.schemas import ComparisonResult
 from tests.support.data import IRIS, groups, npy_bytes
@@ -51,6 +53,19 @@ def test_python_and_http_give_the_same_runs_and_findings(kume, study):
     assert reproducible_part(compare(IRIS, ALGORITHMS).to_dict()) == reproducible_part(without_truth)
 
 
+@pytest.mark.parametrize("as_column", [False, True])
+def test_agreement_counts_a_weight_as_copies(as_column):
+    random = np.random.default_rng(0)
+    weights, labels = random.integers(1, 9, 40), {name: random.integers(0, 3, 40, np.int32) for name in "ab"}
+    dataset, given = read_dataset({"w": weights}, None, "table", None), "w" if as_column else weights.tolist()
+    blank = Run(**dict.fromkeys(Run._fields))._replace(rows=40, weights=given, summary={"is_trivial": False})
+    clean, noisy = blank._replace(id="a"), blank._replace(id="b", baseline_id="a")
+    runs = Runs([clean, noisy], lambda run: labels[run.id], lambda _: dataset)
+    copies = (np.repeat(each, weights) for each in labels.values())
+    assert runs.robustness == {"b": pytest.approx(adjusted_rand_score(*copies))}
+    assert runs.agreement(clean, noisy._replace(weights=None)) == pytest.approx(adjusted_rand_score(*labels.values()))
+
+
 def test_any_run_gives_its_result(study):
     assert (study.best.algorithm, study.best.n_clusters) == ("kmeans", 3)
     clean, noisy = study.runs[5], study.runs[9]
@@ -81,8 +96,8 @@ def test_the_best_run_is_on_the_frames_index():
 
 
 def test_data_changed_since_is_never_passed_off_as_a_run():
-    rows = np.asfortranarray(IRIS.copy())
-    found, expected = compare(rows, [{"algorithm": "kmeans", "params": {"k": 3}}]), cluster(IRIS, "kmeans", k=3).labels
+    rows, expected = np.array(IRIS, order="F"), cluster(IRIS, "kmeans", k=3).labels
+    found = compare(pd.DataFrame(rows, copy=False), [{"algorithm": "kmeans", "params": {"k": 3}}])
     rows[:] = np.random.default_rng(0).normal(size=rows.shape)
     try:
         labels = found.best.labels
