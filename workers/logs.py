@@ -33,5 +33,4 @@ def configure_logging() -> None:
         )
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    for package in ("service", "store", "workers"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    logging.getLogger("kume").setLevel(logging.INFO)
