@@ -5,10 +5,12 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pydantic_core
+from filelock import FileLock
 from sqlalchemy import URL, Connection, Double, create_engine, event, make_url
 from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
 from sqlalchemy.ext.compiler import compiles
@@ -64,7 +66,9 @@ class Database:
             json_deserializer=pydantic_core.from_json,
             connect_args={"timeout": _PATIENCE_SECONDS} if self.file else {"connect_timeout": 3},
         )
-        event.listen(self.engine, "connect", _configure_sqlite if self.file else _configure_postgresql)
+        event.listen(
+            self.engine, "connect", partial(_configure_sqlite, self.file) if self.file else _configure_postgresql
+        )
         if not self.file:
             event.listen(self.engine, "before_cursor_execute", _ask_for_binary, named=True)
         self._one_writer = threading.Lock()
@@ -120,7 +124,11 @@ def may_see(connection: Connection, row: Any) -> bool:
     return connection.get_execution_options().get("owner") in (None, row.owner)
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+def _configure_sqlite(file: Path, connection: sqlite3.Connection, _: Any) -> None:
+    with FileLock(f"{file}.lock"):  # changing the journal mode fails if another connection is reading
+        if connection.execute("PRAGMA journal_mode").fetchall() != [("wal",)]:
+            connection.execute("PRAGMA auto_vacuum=FULL")  # deleting then gives space back to the disk
+            connection.execute("PRAGMA journal_mode=WAL").fetchall()
     for pragma in ("synchronous=FULL", "foreign_keys=ON", "wal_autocheckpoint=0", f"journal_size_limit={_WAL_BYTES}"):
         connection.execute(f"PRAGMA {pragma}")
 
