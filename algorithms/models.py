@@ -56,8 +56,10 @@ class Model(BaseModel):
             shape = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
             if not np.issubdtype(array.dtype, getattr(np, dtype)) or array.ndim != len(axes) or array.shape != shape:
                 raise ValueError(f"its array {name} has the wrong type or shape")
-        if sizes.get("clusters") == 0:
-            raise ValueError("it has no clusters")
+            if not np.isfinite(array).all():
+                raise ValueError(f"its array {name} holds a value that is not a number")
+        if "clusters" in sizes and sizes["clusters"] <= max(0, arrays["labels"].max(initial=0)):
+            raise ValueError("some of its clusters are missing")
 
     def saved(self, algorithm: str) -> SavedModel:
         return SavedModel(algorithm=algorithm, kind=self.kind, settings=self.model_dump(), references=self.references)

@@ -2,6 +2,7 @@
 
 import html
 import io
+import re
 import shutil
 import sys
 import threading
@@ -31,8 +32,8 @@ class Report(NamedTuple):
     def text(self) -> str:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
         for place, name in enumerate(self.columns):
-            has_words = any(isinstance(row[place], str) and not row[place][-1:].isdigit() for row in self.rows)
-            table.add_column(name, justify="left" if has_words or name == "rule" else "right", overflow="fold")
+            has_words = any(re.search("[a-zA-Z]{2}|=", str(row[place])) for row in self.rows)
+            table.add_column(name, justify="left" if has_words else "right", overflow="fold")
         for row in self.rows:
             table.add_row(*(Text(_cell(value)) for value in row))
         file, width = io.StringIO(), shutil.get_terminal_size((120, 24)).columns

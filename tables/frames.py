@@ -46,6 +46,6 @@ def _as_numbers(column: Any) -> np.ndarray | None:
     if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or pa.types.is_decimal(column.type)):
         return None
     try:
-        return np.array(column.cast(pa.float64()))
+        return np.asarray(column.cast(pa.float64())).copy()
     except pa.ArrowInvalid:
         return None
