@@ -1,6 +1,7 @@
 """The ways of installing and deploying."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -63,16 +64,47 @@ def test_the_compose_commands_and_settings_work(compose, idle):
     assert not (idle.folder / "data").exists()
 
 
+def wheel_from_the_sdist(folder):
+    build = [sys.executable, "-m", "hatchling", "build", "-d", folder, "-t"]
+    subprocess.run([*build, "sdist"], cwd=ROOT, check=True)
+    shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder / "sdist", filter="data")
+    subprocess.run([*build, "wheel"], cwd=next((folder / "sdist").iterdir()), check=True)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """Of a repository that holds the working tree as it stands."""
+    git = ["git", f"--git-dir={folder / 'repository/.git'}", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    subprocess.run(["git", "init", "--quiet", folder / "repository"], check=True)
+    for command in (["add", "--all"], ["commit", "--quiet", "--message", "All"]):
+        subprocess.run([*git, f"--work-tree={ROOT}", *command], cwd=ROOT, check=True)
+    return f"git+file://{folder / 'repository'}"
+
+
 @pytest.mark.parametrize("stack", ["embedded"], indirect=True)
-def test_an_installed_wheel_serves_from_any_folder(idle, tmp_path):
-    environment = tmp_path / "venv"
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+@pytest.mark.parametrize("source", [wheel_from_the_sdist, git_url])
+def test_an_install_runs_beside_the_users_own_modules(idle, source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    environment = folder / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    install = ["--python", environment / "bin/python", "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl")]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     # The dependencies are borrowed. The link to the source tree is in a .pth file there, which this does not follow.
     (packages,) = environment.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    idle.start(program=environment / "bin/kume")
+    idle.env.pop("PYTHONPATH", None)
+    install = ["install", "--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", source(folder)]
+    subprocess.run([environment / "bin/python", "-m", "pip", *install], env=idle.env, check=True)
+    assert {path.name for path in packages.iterdir() if not path.suffix} == {"kume"}
+
+    for name in ("store", "service", "algorithms", "tables", "workers", "migrations", "plots"):
+        (idle.folder / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]
+    (idle.folder / "example.py").write_text(f"{example}\nprint(kume.__file__)")
+    printed = subprocess.check_output(
+        [environment / "bin/python", "example.py"], cwd=idle.folder, env=idle.env, text=True
+    )
+    assert "3 clusters in" in printed and printed.endswith(f"{packages / 'kume/__init__.py'}\n")
+    idle.until_healthy(idle.spawn(environment / "bin/python", "-m", "kume", "serve", "--port", str(idle.port)))
     result = idle.result(algorithm="kmeans", params={"k": 3}, dataset="iris")
     assert result["model"]["squared_error"] == pytest.approx(78.8514, abs=1e-4)
+    assert idle.http.get("/").status_code == 200
+    assert subprocess.check_output([environment / "bin/kume", "--help"], cwd=idle.folder, env=idle.env)
