@@ -43,7 +43,7 @@ class Fit:
     saved_model: SavedModel | None = None  # a prediction has none of its own
     remarks: Sequence[str] = ()
     survey: Callable[[], Survey] | None = None
-    asked: Recipe | None = None  # the user's recipe, where that chose this one
+    asked: Recipe | None = None  # the user's `auto` recipe, if that is what chose this one
 
     job_id = ""
 
@@ -117,7 +117,7 @@ class Fit:
         details, linkage = self.clustering.details, self.clustering.linkage
         if linkage is None:
             return details
-        return details | cophenetic_figures(self.prepared.space, linkage, self.recipe.seed)
+        return details | cophenetic_figures(self.prepared.space, linkage, self.prepared.weights, self.recipe.seed)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -139,10 +139,15 @@ class Fit:
     @cached_property
     def _scoring(self) -> tuple[Scores, Confusion | None]:
         prepared, numbering, truth = self.prepared, self.numbering, _truth(self.table, self.recipe)
-        scores = internal_scores(prepared.space, numbering, self.recipe.seed) if prepared.is_whole() else Scores()
+        weights = prepared.weights
+        scores = (
+            internal_scores(prepared.space, numbering, weights, self.recipe.seed) if prepared.is_whole() else Scores()
+        )
         if self.survey and self.n_clusters > 1:
             scores.plausibility = plausibility(self.survey().evidence(numbering.labels))
-        return scores, truth and add_truth_scores(scores, numbering, Truth(truth.codes[prepared.rows], truth.classes))
+        if truth is None:
+            return scores, None
+        return scores, add_truth_scores(scores, numbering, weights, Truth(truth.codes[prepared.rows], truth.classes))
 
 
 def _final_arrays(prepared: Prepared, clustering: Clustering, numbering: Numbering) -> LazyArrays:

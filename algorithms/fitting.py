@@ -7,6 +7,7 @@ from typing import Any
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute.meter import Measured, measure
 from kume.algorithms.evaluation.advice import advice
+from kume.algorithms.evaluation.copies import copy_weight
 from kume.algorithms.evaluation.labels import by_first_appearance
 from kume.algorithms.evaluation.plausibility.evidence import Survey
 from kume.algorithms.fit import Fit
@@ -36,7 +37,7 @@ class Build:
             require_euclidean(prepared.space.points, params.euclidean_only() or recipe.algorithm)
         if "k" not in self._algorithm.cut_params:
             self._check_k(recipe)
-        self._survey = cache(lambda: Survey(prepared.space, recipe.seed))
+        self._survey = cache(lambda: Survey(prepared.space, recipe.seed, prepared.weights))
         self._built: Measured[Any] = measure(lambda: self._module.build(data, params))
 
     def finish(self, recipe: Recipe) -> Fit:
@@ -51,7 +52,7 @@ class Build:
             self._algorithm,
             recipe.params | clustering.resolved,
             clustering.details,
-            numbering.sizes,
+            numbering.sizes / copy_weight(self._prepared.weights),
             recipe.min_cluster_size,
         )
         model = clustering.model.saved(recipe.algorithm)

@@ -11,10 +11,11 @@ _MANY_FRAGMENTS, _MANY_CLUSTERS = 10, 100
 
 
 def advice(
-    algorithm: Algorithm, params: dict[str, Any], details: dict[str, Any], sizes: Floats, min_size: int
+    algorithm: Algorithm, params: dict[str, Any], details: dict[str, Any], copies: Floats, min_size: int
 ) -> list[str]:
+    """`copies` are the clusters' sizes, in rows or in the copies that weighted rows stand for."""
     warnings = []
-    k, clusters = params.get("k"), len(sizes)
+    k, clusters = params.get("k"), len(copies)
     if clusters == 0:
         fix = "lower min_cluster_size, or " if min_size > 1 else ""
         warnings.append(f"Every row is noise: {fix}{algorithm.less_noise or algorithm.fewer_clusters}.")
@@ -22,7 +23,7 @@ def advice(
         warnings.append(f"There is only one cluster: {algorithm.more_clusters} for more.")
     if k is not None and clusters < k:
         warnings.append(f"Only {counted(clusters, 'cluster')} came out of the {k} asked for.")
-    fragments = int((sizes < _FRAGMENT_SIZE).sum())
+    fragments = int((copies < _FRAGMENT_SIZE).sum())
     if k is None and (fragments >= _MANY_FRAGMENTS or clusters >= _MANY_CLUSTERS):
         warnings.append(
             f"There are {clusters:,} clusters, and {fragments:,} have fewer than {_FRAGMENT_SIZE} rows: "

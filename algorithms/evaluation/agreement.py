@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kume.algorithms.arrays import Flags, Floats, Ints, Longs
+from kume.algorithms.evaluation.copies import copy_weight
 
 
 class Partition(NamedTuple):
@@ -13,6 +14,14 @@ class Partition(NamedTuple):
 
     sizes: Floats  # of its clusters
     singles: float  # how many more clusters there are, of one copy each
+
+    @property
+    def clusters(self) -> float:
+        return len(self.sizes) + self.singles
+
+    @property
+    def copies(self) -> float:
+        return float(self.sizes.sum()) + self.singles
 
 
 class Contingency(NamedTuple):
@@ -25,7 +34,7 @@ class Contingency(NamedTuple):
     column_totals: Floats
     first_noise_row: int
     first_noise_column: int
-    copy_weight: float  # 1, or the least weight if that is lower, so that every row is at least one copy
+    copy_weight: float
 
     def partitions(self) -> tuple[Partition, Partition, Partition]:
         """Into cells, into rows, and into columns."""
@@ -56,22 +65,28 @@ def contingency(one: Ints, other: Ints, weights: Floats | None = None) -> Contin
         filled, places = np.unique(cells, return_inverse=True)
         counts = _totals(places, weights)
     rows, columns = np.divmod(filled, len(column_totals))
-    copy_weight = 1.0 if weights is None else min(1.0, float(weights.min()))
-    return Contingency(
-        rows, columns, counts, row_totals, column_totals, first_noise_row, first_noise_column, copy_weight
-    )
+    first_noise = first_noise_row, first_noise_column
+    return Contingency(rows, columns, counts, row_totals, column_totals, *first_noise, copy_weight(weights))
+
+
+def are_the_same(cells: Partition, rows: Partition, columns: Partition) -> bool:
+    """Whether neither labelling divides a cluster of the other."""
+    return cells.clusters == rows.clusters == columns.clusters
 
 
 def adjusted_rand(table: Contingency) -> float:
-    """Hubert and Arabie (1985), from the shares of all pairs that are together in each labelling, and in both."""
-    copies = float(table.counts.sum()) / table.copy_weight
-    if copies <= 1:
+    """Hubert and Arabie (1985)."""
+    if are_the_same(*(partitions := table.partitions())):
         return 1.0
-    both, in_rows, in_columns = (
-        float(sizes / copies @ ((sizes - 1) / (copies - 1))) for sizes, _ in table.partitions()
-    )
-    by_chance = in_rows * (1 - in_columns) + in_columns * (1 - in_rows)
-    return 1 - (in_rows + in_columns - 2 * both) / by_chance if by_chance > 0 else 1.0
+    both, in_rows, in_columns = map(_share_together, partitions)
+    by_chance = in_rows * (1 - in_columns) + in_columns * (1 - in_rows)  # the share of pairs on which they would differ
+    return 2 * (both - in_rows * in_columns) / by_chance if by_chance > 0 else 1.0
+
+
+def _share_together(partition: Partition) -> float:
+    """The share of all pairs of copies that lie in one cluster."""
+    sizes, copies = partition.sizes, partition.copies
+    return float((sizes * (sizes - 1)).sum()) / (copies * (copies - 1))
 
 
 def _totals(groups: Longs, weights: Floats | None) -> Floats:

@@ -10,6 +10,7 @@ from kume.algorithms.compute.arithmetic import place_of_least
 from kume.algorithms.compute.kernel import inlined, kernel
 from kume.algorithms.compute.lanes import Vector, lane, lane_min, lane_sum, larger, load, select, smaller, spread, store
 from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.evaluation.copies import Sample
 from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, lengths_from
 
 
@@ -33,8 +34,9 @@ class _Prim(NamedTuple):
     degrees: Longs
 
 
-def density_validity(space: Space, labels: Ints, judged: np.ndarray, dimensions: int) -> float | None:
-    order = judged[np.argsort(labels[judged], kind="stable")]
+def density_validity(space: Space, labels: Ints, judged: Sample, dimensions: int) -> float | None:
+    """Weights set each cluster's share of the mean. Densities count a row once, as copies would be infinitely dense."""
+    order, _, weights = judged.take(np.argsort(labels[judged.rows], kind="stable"))
     bounds = np.flatnonzero(np.diff(labels[order], prepend=-1, append=-1))
     sizes = np.diff(bounds)
     if not 1 < len(sizes) < len(order):
@@ -52,7 +54,8 @@ def density_validity(space: Space, labels: Ints, judged: np.ndarray, dimensions:
     map_chunks(_separation, len(sizes), together, clusters, separation, scratch=lambda: np.empty(count + PACKET))
     scale = np.maximum(sparseness, separation)
     defined = (sizes > 1) & (scale > 0)
-    return float((sizes[defined] * (separation - sparseness)[defined] / scale[defined]).sum() / count)
+    totals = np.add.reduceat(weights, bounds[:-1])
+    return float((totals[defined] * (separation - sparseness)[defined] / scale[defined]).sum() / totals.sum())
 
 
 @kernel
@@ -63,7 +66,7 @@ def _sparseness(first: int, last: int, clusters: _Clusters, dimensions: int, spa
         start, stop = bounds[cluster], bounds[cluster + 1]
         for point in range(start, stop):
             lengths_from(space, packets, point, start, stop, prim.distances)
-            prim.distances[stop : stop + PACKET] = 0  # lanes past the cluster then count as copies
+            prim.distances[stop : stop + PACKET] = 0  # lanes past the cluster are then skipped, as copies are
             cores[point] = prim.waiting_cores[point] = _core_distance(prim.distances, start, stop, dimensions)
         _grow_tree(clusters, start, stop, prim)
         longest = longest_inner = 0.0
@@ -72,8 +75,10 @@ def _sparseness(first: int, last: int, clusters: _Clusters, dimensions: int, spa
             if prim.degrees[point] > 1 and prim.degrees[prim.parents[point]] > 1:
                 longest_inner = max(longest_inner, prim.links[point])
         sparseness[cluster] = longest_inner or longest
-        for point in range(start, stop if stop - start > 2 else start):
-            cores[point] = cores[point] if prim.degrees[point] > 1 else np.inf
+        if stop - start > 2:  # a smaller tree has only leaves, and keeps them
+            for point in range(start, stop):
+                if prim.degrees[point] <= 1:
+                    cores[point] = np.inf
 
 
 @inlined
@@ -93,7 +98,7 @@ def _core_distance(distances: Floats, start: int, stop: int, dimensions: int) ->
 
 @inlined
 def _raised(base: Vector, power: int) -> Vector:
-    """By repeated squaring, since the power may be in the hundreds. For Minkowski's small ones, that is slower."""
+    """By repeated squaring, since the power may be in the hundreds."""
     product = spread(1.0, PACKET)
     while power:
         product, base, power = product * base if power & 1 else product, base * base, power >> 1

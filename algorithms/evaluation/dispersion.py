@@ -8,6 +8,7 @@ from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import larger, load, root, select, spread, store
 from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.evaluation.copies import copy_weight
 from kume.algorithms.neighbors.centers import cluster_means, cluster_totals, squared_errors
 from kume.algorithms.neighbors.metrics import (
     BATCH,
@@ -22,21 +23,26 @@ from kume.algorithms.neighbors.metrics import (
 _MOST_CLUSTERS = 20_000  # Davies-Bouldin compares every pair
 
 
-def dispersion_scores(points: Floats, labels: Ints, sizes: Floats) -> tuple[float | None, float | None]:
+def dispersion_scores(
+    points: Floats, labels: Ints, sizes: Floats, weights: Floats | None
+) -> tuple[float | None, float | None]:
     """Davies and Bouldin's (1979) index, and Caliński and Harabasz's (1974). Noise is left out."""
-    clusters, count = len(sizes), int(sizes.sum())
-    if not 1 < clusters < count:
+    clusters, copies = len(sizes), float(sizes.sum()) / copy_weight(weights)
+    if not 1 < clusters < copies:
         return None, None
-    means = cluster_means(points, labels, clusters)
+    means = cluster_means(points, labels, clusters, weights)
     errors = squared_errors(points, labels, means)
+    distances = np.sqrt(errors)
+    if weights is not None:
+        errors, distances = errors * weights, distances * weights
     offsets = means - means[0]
-    between = float(sizes @ np.square(offsets - sizes @ offsets / count).sum(axis=1))
+    between = float(sizes @ np.square(offsets - sizes @ offsets / sizes.sum()).sum(axis=1))
     within = float(errors.sum())
-    calinski_harabasz = between / within * (count - clusters) / (clusters - 1) if within else math.inf
+    calinski_harabasz = between / within * (copies - clusters) / (clusters - 1) if within else math.inf
 
     davies_bouldin = math.inf
     if clusters <= _MOST_CLUSTERS:
-        radii = np.pad(cluster_totals(np.sqrt(errors), labels, clusters) / sizes, (0, PACKET))
+        radii = np.pad(cluster_totals(distances, labels, clusters) / sizes, (0, PACKET))
         worst = np.empty_like(radii)
         map_chunks(
             _worst_overlaps,

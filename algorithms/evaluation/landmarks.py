@@ -7,27 +7,28 @@ import numpy as np
 from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import bits, load, multiply_add, select, spread, store
+from kume.algorithms.evaluation.copies import samples, unweighted
 from kume.algorithms.neighbors.centers import cluster_means, squared_errors
 from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, lengths_from
 
 _CANDIDATES = 256
 
 
-def landmarks(space: Space, labels: Ints, count: int) -> tuple[list[int], list[list[int]]]:
+def landmarks(space: Space, labels: Ints, count: int, weights: Floats | None) -> tuple[list[int], list[list[int]]]:
     if not space.metric.has_means:
-        found = [_by_distances(space, np.flatnonzero(labels == label)) for label in range(count)]
+        found = [_by_distances(space, np.flatnonzero(labels == label), weights) for label in range(count)]
         return [typical for typical, _ in found], [boundary for _, boundary in found]
     # The row nearest the mean; and the farthest in each of several directions, all of them corners of the hull.
-    points, means = space.points, cluster_means(space.points, labels, count)
+    points, means = space.points, cluster_means(space.points, labels, count, weights)
     typical, corners = np.zeros(count, np.int64), np.zeros((count, PACKET), np.int64)
-    records = np.full(count, np.inf), np.full((count, PACKET), -np.inf)
+    best_so_far = np.full(count, np.inf), np.full((count, PACKET), -np.inf)
     _scan(
         points,
         labels,
         means,
         squared_errors(points, labels, means),
         _directions(points.shape[1]),
-        *records,
+        *best_so_far,
         typical,
         corners,
     )
@@ -43,14 +44,18 @@ def _directions(features: int) -> Floats:
     return np.hstack([half, -half])
 
 
-def _by_distances(space: Space, members: Longs) -> tuple[int, list[int]]:
+def _by_distances(space: Space, members: Longs, weights: Floats | None) -> tuple[int, list[int]]:
     """Among some members spread through the cluster: the medoid, and those farthest from the rest."""
-    members = members[:: len(members) // _CANDIDATES + 1]
+    if weights is None:
+        sample = unweighted(members[:: len(members) // _CANDIDATES + 1])
+    else:
+        (sample,) = samples(members, weights, 0, _CANDIDATES)
+    members = sample.rows
     among = space.subset(members)
     packets, distances = as_packets(among.points), np.empty((len(members), len(members) + PACKET))
     for row in range(len(members)):
         lengths_from(among, packets, row, 0, len(members), distances[row])
-    ranked = members[np.argsort(distances[:, : len(members)].sum(axis=1), kind="stable")]
+    ranked = members[np.argsort((distances[:, : len(members)] * sample.stands_for).sum(axis=1), kind="stable")]
     return int(ranked[0]), sorted(ranked[-max(1, min(PACKET // 2, len(members) // 4)) :].tolist())
 
 

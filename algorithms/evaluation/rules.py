@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints, Longs
+from kume.algorithms.evaluation.copies import samples, weights_of
 from kume.algorithms.geometry.splits import Split, grow_splits, leaves_of
 from kume.algorithms.neighbors.centers import cluster_means
-from kume.algorithms.preparation.steps import Preparation
+from kume.algorithms.preparation.prepare import Prepared
 
 _WORK = 4_000_000  # rows × features × clusters, for one level of the tree
 _MOST_LEVELS = 30  # of one category
@@ -18,21 +19,21 @@ Question = tuple[str, str | None]  # a feature, and the level that it is compare
 Bounds = dict[int, tuple[float, float]]
 
 
-def cluster_rules(
-    original: Floats, preparation: Preparation, labels: Ints, count: int
-) -> tuple[list[str | None], float]:
-    """Rules that never overlap, and the share of the labelled rows that they put in the right cluster."""
-    questions, answers = _questions(original, preparation)
+def cluster_rules(prepared: Prepared, labels: Ints, count: int) -> tuple[list[str | None], float]:
+    """Rules that never overlap, and the share of the labelled rows, by weight, that they put in the right cluster."""
+    questions, answers = _questions(prepared)
     labelled = np.flatnonzero(labels >= 0)
     size = int(np.clip(_WORK // (min(len(questions), _MOST_QUESTIONS) * count), 10 * count, 3000))
-    sample = labelled if len(labelled) <= size else np.random.default_rng(0).choice(labelled, size, replace=False)
-    least_gain = 0.03 * len(sample) / count
-    asked = _most_telling(answers[sample], labels[sample], count)
+    ((sample, _, stands_for),) = samples(labelled, prepared.weights, 0, size)
+    weights, least_gain = None if prepared.weights is None else stands_for, 0.03 * stands_for.sum() / count
+    asked = _most_telling(answers[sample], labels[sample], count, weights)
     targets = np.eye(count)[labels[sample]]
-    splits = grow_splits(answers[np.ix_(sample, asked)], targets, count + _SPARE_LEAVES, least_gain=least_gain)
+    splits = grow_splits(
+        answers[np.ix_(sample, asked)], targets, count + _SPARE_LEAVES, least_gain=least_gain, weights=weights
+    )
     splits = [split._replace(feature=int(asked[split.feature])) for split in splits]
     leaves = leaves_of(answers, np.array(splits, np.float64).reshape(-1, 4))
-    votes = np.bincount(leaves * (count + 1) + labels + 1, minlength=(len(splits) + 1) * (count + 1))
+    votes = np.bincount(leaves * (count + 1) + labels + 1, prepared.weights, minlength=(len(splits) + 1) * (count + 1))
     votes = votes.reshape(-1, count + 1)[:, 1:]
     winners = votes.argmax(axis=1)
     conditions = {leaf: _worded(bounds, questions) for leaf, bounds in _leaf_bounds(splits, winners).items()}
@@ -44,21 +45,23 @@ def cluster_rules(
             if winners[leaf] == cluster and leaf in conditions
         ]
         rules.append(" or ".join(f"({each})" if len(own) > 1 and " and " in each else each for each in own) or None)
-    return rules, float(votes.max(axis=1).sum() / len(labelled))
+    return rules, float(votes.max(axis=1).sum() / votes.sum())
 
 
-def _most_telling(answers: Floats, labels: Ints, count: int) -> Longs:
+def _most_telling(answers: Floats, labels: Ints, count: int, weights: Floats | None) -> Longs:
     """Each cluster's most unusual column, then each one's second, and so on."""
     if answers.shape[1] <= _MOST_QUESTIONS:
         return np.arange(answers.shape[1])
     centered = answers - answers[0]
-    centered -= centered.mean(axis=0)
-    unusual = np.abs(cluster_means(centered, labels, count)) / np.maximum(centered.std(axis=0), 1e-300)
+    centered -= np.average(centered, axis=0, weights=weights)
+    deviations = np.sqrt(np.average(np.square(centered), axis=0, weights=weights))
+    unusual = np.abs(cluster_means(centered, labels, count, weights)) / np.maximum(deviations, 1e-300)
     places = np.argsort(np.argsort(-unusual, axis=1, kind="stable"), axis=1).min(axis=0)
     return np.sort(np.argsort(places, kind="stable")[:_MOST_QUESTIONS])
 
 
-def _questions(original: Floats, preparation: Preparation) -> tuple[list[Question], Floats]:
+def _questions(prepared: Prepared) -> tuple[list[Question], Floats]:
+    original, preparation = prepared.original, prepared.preparation
     if not preparation.levels:
         return [(name, None) for name in preparation.features], original
     questions: list[Question] = []
@@ -69,7 +72,8 @@ def _questions(original: Floats, preparation: Preparation) -> tuple[list[Questio
             answers.append(values)
             continue
         levels = preparation.levels[name] or [""]
-        counts = np.bincount(values[~np.isnan(values)].astype(np.int64), minlength=len(levels))[: len(levels)]
+        known = values < len(levels)
+        counts = np.bincount(values[known].astype(np.int64), weights_of(known, prepared.weights), len(levels))
         for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
             questions.append((name, levels[code]))
             answers.append(values == code)
@@ -77,7 +81,7 @@ def _questions(original: Floats, preparation: Preparation) -> tuple[list[Questio
 
 
 def _leaf_bounds(splits: list[Split], winners: np.ndarray) -> dict[int, Bounds]:
-    """Leaves out each split whose two sides all say the same."""
+    """Leaves out each split under which every leaf goes to the same cluster."""
     needed, is_divided = [], [False] * len(winners)
     for new, split in reversed(list(enumerate(splits, 1))):
         if is_divided[split.leaf] or is_divided[new] or winners[split.leaf] != winners[new]:

@@ -4,8 +4,9 @@ import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.compute.kernel import kernel
-from kume.algorithms.compute.lanes import load, select, smaller, spread, store
+from kume.algorithms.compute.lanes import load, multiply_add, select, smaller, spread, store
 from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.evaluation.copies import Sample, unweighted
 from kume.algorithms.neighbors.metrics import (
     BATCH,
     PACKET,
@@ -18,38 +19,47 @@ from kume.algorithms.neighbors.metrics import (
 )
 
 
-def silhouette(space: Space, labels: Ints, judged: np.ndarray) -> float | None:
+def silhouette(space: Space, labels: Ints, judged: Sample | Longs) -> float | None:
     """The mean width among the judged points, none of them noise. Undefined for one cluster, or only singletons."""
-    order = judged[np.argsort(labels[judged], kind="stable")]
-    _, clusters, sizes = np.unique(labels[order], return_inverse=True, return_counts=True)
-    if not 1 < len(sizes) < len(order):
+    judged = judged if isinstance(judged, Sample) else unweighted(judged)
+    rows, copies, weights = judged.take(np.argsort(labels[judged.rows], kind="stable"))
+    _, clusters, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    totals = np.bincount(clusters, weights)
+    # A point's companions are its own copies, and the rest of its cluster. Of one that is alone in its cluster only
+    # because the others were not drawn, nothing is known.
+    companions = totals[clusters] - weights + (copies - 1)
+    has_company = (sizes[clusters] > 1) | ((copies > 1) & (weights == copies))
+    if len(sizes) < 2 or not has_company.any():
         return None
-    space = space.subset(order)
-    clusters = np.pad(clusters, (0, PACKET), mode="edge")
-    within, nearest = np.empty((2, len(clusters)))
+    space = space.subset(rows)
+    padded = np.pad(clusters, (0, PACKET), mode="edge")
+    to_own, to_nearest = np.empty((2, len(padded)))
 
     def scratch() -> tuple[Floats, Floats]:
         return new_packet(space.points), new_batch()
 
-    map_chunks(_mean_distances, len(order), 16 * PACKET, space, clusters, sizes, within, nearest, scratch=scratch)
-    within, nearest = within[: len(order)], nearest[: len(order)]
+    arguments = space, weights, padded, sizes, totals, to_own, to_nearest
+    map_chunks(_distances_to_clusters, len(rows), 16 * PACKET, *arguments, scratch=scratch)
+    within, nearest = to_own[: len(rows)] / np.maximum(companions, 1), to_nearest[: len(rows)]
     larger = np.maximum(within, nearest)
-    defined = (sizes[clusters[: len(order)]] > 1) & (larger > 0)
-    return float(((nearest - within)[defined] / larger[defined]).sum() / len(order))
+    defined = has_company & (larger > 0)
+    return float((weights[defined] * (nearest - within)[defined] / larger[defined]).sum() / weights.sum())
 
 
 @kernel
-def _mean_distances(
+def _distances_to_clusters(
     start: int,
     stop: int,
     space: Space,
+    weights: Floats,
     clusters: Longs,
     sizes: Longs,
+    totals: Floats,
     within: Floats,
     nearest: Floats,
     scratch: tuple[Floats, Floats],
 ) -> None:
-    """Each point's mean distance to the rest of its cluster, and to the nearest other. Points are sorted by cluster."""
+    """Each point's total distance to its own cluster, and mean distance to the nearest other. Sorted by cluster."""
     packet, batch = scratch
     for first in range(start, stop, PACKET):
         fill_packet(packet, space.points, first, stop)
@@ -62,8 +72,9 @@ def _mean_distances(
                 place = row % BATCH
                 if place == 0:
                     keys_to_points(space.metric, packet, space.points, row, min(len(space.points), row + BATCH), batch)
-                total += packet_lengths(space.metric, load(batch, (place, 0), PACKET), batch[place])
-            to_own = select(own == cluster, total * (1 / max(1, sizes[cluster] - 1)), to_own)
-            to_nearest = select(own == cluster, to_nearest, smaller(total * (1 / sizes[cluster]), to_nearest))
+                lengths = packet_lengths(space.metric, load(batch, (place, 0), PACKET), batch[place])
+                total = multiply_add(lengths, weights[row], total)
+            to_own = select(own == cluster, total, to_own)
+            to_nearest = select(own == cluster, to_nearest, smaller(total * (1 / totals[cluster]), to_nearest))
         store(within, first, to_own)
         store(nearest, first, to_nearest)

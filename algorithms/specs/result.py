@@ -1,14 +1,21 @@
 """What a finished job reports."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from kume.algorithms.specs.recipe import MetricName, Preprocess
 
 NOISE = -1
 DROPPED = -2  # in the stored array; JSON has null
 COPHENETIC_ROWS = 3000  # the most for which that matrix is served
+
+
+def _int_if_whole(weight: float) -> int | float:
+    return int(weight) if weight.is_integer() and weight <= 2**53 else weight  # larger floats only look whole
+
+
+TotalWeight = Annotated[int | float, AfterValidator(_int_if_whole)]
 
 
 class Documented(BaseModel):
@@ -56,11 +63,11 @@ class Scores(Keyed):
 
 
 class Confusion(Keyed):
-    """Rows by class and cluster, for the 100 largest of each. Noise is the last cluster."""
+    """Rows, or their total weight, by class and cluster, for the 100 largest of each. Noise is the last cluster."""
 
     classes: list[str]
     clusters: list[int]
-    counts: list[list[int]]
+    counts: list[list[TotalWeight]]
     """One list a class."""
 
 
@@ -70,7 +77,8 @@ class Cluster(Keyed):
     model_config = ConfigDict(extra="allow")
 
     label: int
-    size: int
+    size: TotalWeight
+    """Its number of rows, or their total weight."""
     center: list[float | str | None] | None
     """For each feature, the mean in the original units, or the commonest category. Null for a matrix."""
     typical_row: int | None
@@ -95,11 +103,12 @@ class Summary(Documented):
     min_cluster_size: int
     n_clusters: int
     n_noise: int
+    """A number of rows, whatever their weights, as is `n_dropped`."""
     n_dropped: int
     clusters: list[Cluster]
     """The 100 largest, in order of label."""
     rule_agreement: float | None
-    """The share of those clusters' rows that the rules put in the right one."""
+    """The share of those clusters' rows, by weight, that the rules put in the right one."""
     model: dict[str, Any]
     """Particular to the algorithm."""
     scores: Scores

@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from kume.algorithms.specs.table import Column
 from tests.support.data import IRIS, groups
 from tests.support.jobs import run, table_of
+from tests.support.labelled import summary_of
 
 NAMES = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
 
@@ -98,3 +99,25 @@ def test_rules_find_the_telling_features_among_hundreds():
         "column_151",
         "column_378",
     }
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower", "haversine"])
+def test_weighted_descriptions_are_those_of_repeated_rows(metric):
+    random = np.random.default_rng(1)
+    points, labels = groups(90, apart=1.5)
+    copies = np.where(random.random(90) < 0.1, 20, random.integers(1, 3, 90))
+    table = table_of(points)
+    if metric != "haversine":
+        table["colour"] = Column(random.integers(0, 3, 90, np.int32), ["red", "green", "blue"])
+    rows = np.repeat(np.arange(90), copies)
+    repeated = {name: Column(column.values[rows], column.levels) for name, column in table.items()}
+    ours, theirs = summary_of(table, labels, copies, metric=metric), summary_of(repeated, labels[rows], metric=metric)
+    assert ours.rule_agreement == pytest.approx(theirs.rule_agreement)
+    for one, other in zip(ours.clusters, theirs.clusters, strict=True):
+        assert (one.size, one.rule, one.typical_row) == (other.size, other.rule, rows[other.typical_row])
+        assert one.center == pytest.approx(other.center)
+
+
+def test_a_size_is_an_int_when_it_is_whole():
+    for weights, sizes in [(None, "[2, 2]"), ([0.5, 2.5, 0.25, 1], "[3, 1.25]")]:
+        assert str([each.size for each in summary_of([0, 1, 8, 9], [0, 0, 1, 1], weights).clusters]) == sizes

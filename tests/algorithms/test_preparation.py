@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from sklearn import preprocessing
 from sklearn.decomposition import PCA
 
 from kume.algorithms.preparation.prepare import prepare
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.table import Column
 from tests.support.data import CRABS, IRIS
 from tests.support.jobs import labels_of, run, table_of
 
@@ -85,3 +87,47 @@ def test_scaling_keeps_row_order_out_of_ties():
     ):
         one, other = (np.sort(run("gabriel", rows, **fields).arrays["lengths"]) for rows in (IRIS, IRIS[order]))
         np.testing.assert_array_equal(one, other)
+
+
+WEIGHTED_STEPS = [
+    {"preprocess": {"scale": "standard"}},
+    {"preprocess": {"scale": "robust"}},
+    {"preprocess": {"scale": "minmax"}},
+    {"preprocess": {"missing": "median"}},
+    {"preprocess": {"scale": "standard", "components": [1, 3]}},
+    {"metric": "mahalanobis"},
+]
+
+
+def prepared_with(table, weights, fields):
+    weights = None if weights is None else weights.tolist()
+    return prepare(table, Recipe(algorithm="mst", features=list(table), weights=weights, **fields))
+
+
+@pytest.mark.parametrize("fields", WEIGHTED_STEPS, ids=str)
+@pytest.mark.parametrize("unit", [1, 0.125, 0.1])
+def test_weights_prepare_as_repeated_rows_do(fields, unit):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        values, copies = random.normal(size=(25, 3)).round(1), np.append([1, 0], random.integers(0, 5, 23))
+        values[1] = 1e6  # of weight 0, so it must change nothing
+        values[random.integers(2, 25, 3), 0] = np.nan
+        ours = prepared_with(table_of(values), copies * unit, fields)
+        theirs = prepared_with(table_of(np.repeat(values, copies, axis=0)), None, fields)
+        assert copies[ours.rows].all() and (ours.weights == copies[ours.rows] * unit).all()
+        repeated = np.repeat(ours.space.points, copies[ours.rows], axis=0)
+        np.testing.assert_allclose(pdist(repeated), pdist(theirs.space.points), atol=1e-9)
+        if "metric" not in fields:  # whitening is defined only up to a rotation
+            np.testing.assert_allclose(repeated, theirs.space.points, atol=1e-9)
+
+
+def test_a_missing_category_is_filled_with_the_heaviest():
+    table = {"colour": Column(np.int32([0, 0, 1, -1]), ["red", "green"])}
+    filled = prepared_with(table, np.array([1, 1, 3, 1]), {"preprocess": {"missing": "median"}})
+    assert filled.original.ravel().tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("weight", [1e6, 1e15])
+def test_robust_scaling_under_huge_weights(weight):
+    scaled = prepared_with(table_of(np.arange(101)), np.full(101, weight), {"preprocess": {"scale": "robust"}})
+    np.testing.assert_allclose(scaled.space.points.ravel(), (np.arange(101) - 50) / 50)

@@ -8,10 +8,12 @@ import numpy as np
 from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.meter import add_estimated_flops
+from kume.algorithms.evaluation.copies import shuffled_samples
 from kume.algorithms.evaluation.labels import by_first_appearance
 from kume.algorithms.evaluation.plausibility import shapes
 from kume.algorithms.evaluation.plausibility.modes import account_for_modes, find_modes
 from kume.algorithms.evaluation.silhouette import silhouette
+from kume.algorithms.neighbors.centers import cluster_weights
 from kume.algorithms.neighbors.metrics import Space, lengths
 from kume.algorithms.neighbors.nearest import nearest_neighbors
 from kume.algorithms.neighbors.tree import build_tree
@@ -42,15 +44,19 @@ NAMES = (
 
 
 class Survey:
-    def __init__(self, space: Space, seed: int = 0) -> None:
+    """Weights decide which rows are drawn, and the shares of the clusters and the noise. Densities and shapes count a
+    drawn row once, as copies would be infinitely dense."""
+
+    def __init__(self, space: Space, seed: int = 0, weights: Floats | None = None) -> None:
         total, features = space.points.shape
-        rows = np.random.default_rng(seed).choice(total, min(total, SURVEYED_ROWS), replace=False)
+        ((rows, _, stands_for),) = shuffled_samples(np.arange(total), weights, seed, SURVEYED_ROWS)
         tree = build_tree(space.subset(rows))
         found = nearest_neighbors(tree, _NEIGHBORS)
         self._rows, self._space, self._neighbors = rows[tree.order], Space(tree.points, tree.metric), found.positions
+        self._weights = stands_for[tree.order]
         self._is_scored = tree.order < _SILHOUETTE_ROWS
         distances = lengths(tree.metric, found.keys.ravel()).reshape(found.keys.shape)
-        # Copies would be infinitely dense.
+        # Distances get a floor, or identical rows would be infinitely dense.
         floor = np.median(distances[distances > 0]) / 8 if distances.any() else 1.0
         logs = np.log(np.maximum(distances, floor))
         dimension = 1 / max(float((logs[:, -1:] - logs).mean()), 1 / 30)
@@ -89,7 +95,8 @@ class Survey:
         labels, sizes = numbering.labels, numbering.sizes.astype(np.int64)
         if len(sizes) < 2:
             return None
-        shares, noise = sizes / sizes.sum(), labels < 0
+        totals, noise = cluster_weights(labels, len(sizes), self._weights), labels < 0
+        shares, noise_share = totals / totals.sum(), self._weights[noise].sum() / self._weights.sum()
         sparseness = self._levels[noise].mean() - self._levels[~noise].mean() if noise.any() else 0
         of_sizes = [
             math.log(len(sizes)),
@@ -104,7 +111,7 @@ class Survey:
         of_shapes = self._shapes.evidence(labels, sizes) if self._shapes else [0.0] * len(shapes.NAMES)
         add_estimated_flops(self._flops_a_partition)
         return np.array(
-            [*self._of_data, *of_sizes, math.sqrt(noise.mean()), sparseness, width, *of_graph, *of_modes, *of_shapes]
+            [*self._of_data, *of_sizes, math.sqrt(noise_share), sparseness, width, *of_graph, *of_modes, *of_shapes]
         )
 
 

@@ -22,7 +22,7 @@ def merits(plausibilities: Sequence[float], labels_of: Callable[[int], np.ndarra
     for one in range(len(labels)):
         for other in range(one):
             agreement[one, other] = agreement[other, one] = adjusted_rand(contingency(labels[one], labels[other]))
-    # Near copies share one vote, less a little: repeating a run must not make it right.
+    # n partitions that are nearly alike get √n votes between them: repeating a run must not make it right.
     votes = np.exp((own[finalists] - own.max()) / _TEMPERATURE) / np.sqrt((agreement > _ALIKE).sum(axis=1))
     blended = (1 - _CONSENSUS_SHARE) * own
     blended[finalists] += _CONSENSUS_SHARE * own[finalists] * np.maximum(0, agreement @ votes / votes.sum())
