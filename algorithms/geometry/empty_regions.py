@@ -1,8 +1,8 @@
 """The relative neighbourhood and Gabriel graphs, exactly, in any dimension.
 
-An edge exists unless some third point, a **witness**, lies in the region between its ends. Each point first screens
-the tree against a small pool of likely witnesses: its nearest neighbours, and the latest points to get past them. A
-witness rules out whole boxes that lie behind it. The few candidates left are then checked against every point.
+An edge exists unless some third point, a **witness**, lies in the region between its ends. Each point first tests
+the tree against a small pool of likely witnesses: its nearest neighbours, and the latest points that the pool did not
+rule out. A witness rules out whole boxes that lie behind it. The few candidates left are checked against every point.
 """
 
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class _Pool(NamedTuple):
     stack: Ints
 
 
-class _Doubts(NamedTuple):
+class _Unchecked(NamedTuple):
     """Candidate edges that await their check."""
 
     edges: Edges
@@ -59,12 +59,12 @@ def empty_region_graph(tree: Tree, neighbors: Neighbors, gabriel: bool, only: In
     count, features = tree.points.shape
     pool_size = PACKET if features <= 3 else 3 * PACKET
 
-    def scratch() -> tuple[_Pool, _Doubts]:
+    def scratch() -> tuple[_Pool, _Unchecked]:
         packets = [new_packet(tree.points) for _ in range(5)]
         stacks = np.empty((2, STACK_SIZE), np.int32)
         waiting = Edges(np.zeros((PACKET, 2), np.int32), np.zeros(PACKET))
         pool = _Pool(np.empty(pool_size, np.int32), np.empty(pool_size), packets[0], packets[1], stacks[0])
-        return pool, _Doubts(waiting, packets[2], packets[3], packets[4], stacks[1])
+        return pool, _Unchecked(waiting, packets[2], packets[3], packets[4], stacks[1])
 
     expected = min(count, 2 ** min(features + 1, 11) if gabriel else 4 * features)
     size = chunk_size(tree) if features <= 3 else 4 * PACKET
@@ -100,12 +100,12 @@ def _find_edges(
     gabriel: bool,
     sources: Ints,
     to_later: bool,
-    scratch: tuple[_Pool, _Doubts],
+    scratch: tuple[_Pool, _Unchecked],
 ) -> int:
-    pool, doubts = scratch
+    pool, unchecked = scratch
     metric, points, stack = tree.metric, tree.points, pool.stack
     listed = neighbors.positions.shape[1]
-    found = doubted = 0
+    found = waiting = 0
     for point in sources[start:stop]:
         lowest = point + 1 if to_later else 0
         _start_pool(pool, tree, neighbors, point)
@@ -114,8 +114,8 @@ def _find_edges(
         while height:
             height -= 1
             node = stack[height]
-            is_home = tree.starts[node] <= point < tree.stops[node]
-            if tree.stops[node] <= lowest or (not is_home and _is_hidden(tree, node, pool, gabriel)):
+            holds_point = tree.starts[node] <= point < tree.stops[node]
+            if tree.stops[node] <= lowest or (not holds_point and _is_hidden(tree, node, pool, gabriel)):
                 continue
             if not is_leaf(tree, node):
                 height = push_children(tree, node, pool.point, stack, height)
@@ -139,10 +139,10 @@ def _find_edges(
                         continue
                     _join_pool(pool, tree, listed + (pooled - listed) % (len(pool.keys) - listed), other, key)
                     pooled += 1
-                    doubted = add_edge(doubts.edges, doubted, point, other, key)
-                    if doubted == PACKET:
-                        found, doubted = _settle(tree, doubts, doubted, gabriel, edges, found), 0
-    return _settle(tree, doubts, doubted, gabriel, edges, found) if doubted else found
+                    waiting = add_edge(unchecked.edges, waiting, point, other, key)
+                    if waiting == PACKET:
+                        found, waiting = _check_candidates(tree, unchecked, waiting, gabriel, edges, found), 0
+    return _check_candidates(tree, unchecked, waiting, gabriel, edges, found) if waiting else found
 
 
 @inlined
@@ -167,7 +167,7 @@ def _is_hidden(tree: Tree, node: int, pool: _Pool, gabriel: bool) -> bool:
     metric = tree.metric
     if metric.kind == HAMMING:
         return False
-    to_witness = to_point = nearest = farthest = unhelped = spread(0.0, PACKET)
+    to_witness = to_point = nearest = farthest = widest_not_nearer = spread(0.0, PACKET)
     for feature in range(tree.points.shape[1]):
         low, high, own = tree.lows[node, feature], tree.highs[node, feature], pool.point[feature, 0]
         witnesses = load(pool.packet, (feature, 0), PACKET)
@@ -178,26 +178,28 @@ def _is_hidden(tree: Tree, node: int, pool: _Pool, gabriel: bool) -> bool:
         farthest = add_gap(metric, farthest, spread(max(own - low, high - own), PACKET))
         if metric.kind == CHEBYSHEV:  # no sum here: the witness must be nearer, or near enough, in every feature
             widest = larger(high - witnesses, witnesses - low)
-            unhelped = larger(unhelped, select(witness_gap + widest * _ROUNDING < point_gap, 0.0, widest))
+            widest_not_nearer = larger(
+                widest_not_nearer, select(witness_gap + widest * _ROUNDING < point_gap, 0.0, widest)
+            )
     witness_keys = load(pool.keys, 0, PACKET)
     if metric.kind == CHEBYSHEV:
-        return bool(bits(larger(unhelped, witness_keys) < nearest))
+        return bool(bits(larger(widest_not_nearer, witness_keys) < nearest))
     if gabriel:
         to_witness += witness_keys
     return bool(bits((to_witness + farthest * _ROUNDING < to_point) & (witness_keys < nearest)))
 
 
 @kernel
-def _settle(tree: Tree, doubts: _Doubts, count: int, gabriel: bool, edges: Edges, found: int) -> int:
+def _check_candidates(tree: Tree, unchecked: _Unchecked, count: int, gabriel: bool, edges: Edges, found: int) -> int:
     """Searches the whole tree for witnesses against a packet of candidates, and adds those that have none."""
-    metric, points, stack, ends = tree.metric, tree.points, doubts.stack, doubts.edges.ends
+    metric, points, stack, ends = tree.metric, tree.points, unchecked.stack, unchecked.edges.ends
     for position in range(PACKET):
-        put_in_packet(doubts.ones, position, points, ends[min(position, count - 1), 0])
-        put_in_packet(doubts.others, position, points, ends[min(position, count - 1), 1])
-    between, alive = load(doubts.edges.keys, 0, PACKET), _ALL_LANES >> (PACKET - count)
+        put_in_packet(unchecked.ones, position, points, ends[min(position, count - 1), 0])
+        put_in_packet(unchecked.others, position, points, ends[min(position, count - 1), 1])
+    between, alive = load(unchecked.edges.keys, 0, PACKET), _ALL_LANES >> (PACKET - count)
     # Every witness lies in a ball: on a Gabriel edge if there are coordinates, and otherwise around one end.
     on_edge = gabriel and metric.kind != MATRIX
-    centers, reach = (doubts.middles, _balls_on(doubts, between)) if on_edge else (doubts.ones, between)
+    centers, reach = (unchecked.middles, _balls_on(unchecked, between)) if on_edge else (unchecked.ones, between)
     stack[0], height = ROOT, 1
     while height and alive:
         height -= 1
@@ -205,29 +207,29 @@ def _settle(tree: Tree, doubts: _Doubts, count: int, gabriel: bool, edges: Edges
         if node != ROOT:
             near = alive & bits(keys_to_box(metric, centers, tree.lows, tree.highs, node) < reach)
             if near and not on_edge:
-                near &= bits(keys_to_box(metric, doubts.others, tree.lows, tree.highs, node) < between)
+                near &= bits(keys_to_box(metric, unchecked.others, tree.lows, tree.highs, node) < between)
             if not near:
                 continue
         if not is_leaf(tree, node):
-            height = push_children(tree, node, doubts.others, stack, height)
+            height = push_children(tree, node, unchecked.others, stack, height)
             continue
         for witness in range(np.uint64(tree.starts[node]), np.uint64(tree.stops[node])):
             if alive & bits(keys_to_point(metric, centers, points, witness) < reach):
-                to_one = keys_to_point(metric, doubts.ones, points, witness)
-                to_other = keys_to_point(metric, doubts.others, points, witness)
+                to_one = keys_to_point(metric, unchecked.ones, points, witness)
+                to_other = keys_to_point(metric, unchecked.others, points, witness)
                 alive &= ~_witnessed(gabriel, metric.kind != MATRIX, to_one, to_other, between)
     for position in range(count):
         if alive >> position & 1:
-            found = add_edge(edges, found, ends[position, 0], ends[position, 1], doubts.edges.keys[position])
+            found = add_edge(edges, found, ends[position, 0], ends[position, 1], unchecked.edges.keys[position])
     return found
 
 
 @inlined
-def _balls_on(doubts: _Doubts, between: Vector) -> Vector:
+def _balls_on(unchecked: _Unchecked, between: Vector) -> Vector:
     """Finds the edges' middles, and gives squared radii that allow for their rounding."""
     radii = root(between) * (0.5 + _ROUNDING)
-    for feature in range(len(doubts.middles)):
-        middles = (load(doubts.ones, (feature, 0), PACKET) + load(doubts.others, (feature, 0), PACKET)) * 0.5
-        store(doubts.middles, (feature, 0), middles)
+    for feature in range(len(unchecked.middles)):
+        middles = (load(unchecked.ones, (feature, 0), PACKET) + load(unchecked.others, (feature, 0), PACKET)) * 0.5
+        store(unchecked.middles, (feature, 0), middles)
         radii += larger(middles, 0.0 - middles) * 2.0**-52
     return radii * radii

@@ -46,11 +46,8 @@ def planar_delaunay(tree: Tree) -> Ints:
     largest = float(max(points.max(), -points.min()))
     if not 1e-30 < largest < 1e30:
         points = np.ldexp(points, -math.frexp(largest)[1])  # fourth powers must stay in range
-    exact_below = (
-        2.0**52
-        if np.array_equal(points[:64], np.rint(points[:64])) and np.array_equal(points, np.rint(points))
-        else 0.0
-    )
+    are_integers = all(np.array_equal(some, np.rint(some)) for some in (points[:64], points))  # 64 usually settle it
+    exact_below = 2.0**52 if are_integers else 0.0
 
     def scratch() -> Plane:
         return Plane(points, exact_below, new_scratch())

@@ -12,6 +12,7 @@ import numpy as np
 from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.run import current_run
 from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.geometry.edges import Edges
 from kume.algorithms.neighbors.metrics import PACKET
@@ -22,11 +23,12 @@ from kume.algorithms.neighbors.search import (
     Searcher,
     Tags,
     Weighting,
-    ask,
     chunk_size,
     found_position,
+    packets_a_call,
     search_packet,
     searchers,
+    set_query,
     tag_tree,
 )
 from kume.algorithms.neighbors.tree import Tree
@@ -42,7 +44,7 @@ class _Exits(NamedTuple):
     components: Ints
     targets: Ints
     keys: Floats
-    leavers: Ints  # each chunk lists, from its own start, its points that have a target
+    sources: Ints  # the points that have a target; each chunk lists its own, from the chunk's start
 
 
 class _Best(NamedTuple):
@@ -66,8 +68,8 @@ def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEI
         """With a small hash table from component to the best key in this chunk."""
         return new_searcher(), _Best(np.empty(_REMEMBERED, np.int32), np.empty(_REMEMBERED))
 
-    def keep_best(leavers: list[int]) -> None:
-        _keep_best(tree.order, exits, size, np.array(leavers), best)
+    def keep_best(counts: list[int]) -> None:
+        _keep_best(tree.order, exits, size, np.array(counts), best)
 
     while remaining > 1:
         done = 1 - math.log(remaining, count)
@@ -85,7 +87,7 @@ def spanning_tree(tree: Tree, neighbors: Neighbors, weighting: Weighting = UNWEI
 
 @kernel
 def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits) -> int:
-    """Gives the number of leavers."""
+    """Takes exits from the neighbour lists, and gives the number of points that have one."""
     components, listed, found = exits.components, neighbors.positions.shape[1], 0
     for point in range(np.uint64(start), np.uint64(stop)):
         target, own = exits.targets[point], components[point]
@@ -98,7 +100,7 @@ def _exits_from_lists(start: int, stop: int, neighbors: Neighbors, exits: _Exits
                 is_outside, listed_key = components[np.uint32(other)] != own, neighbors.keys[point, np.uint64(place)]
                 target, key = other if is_outside else target, listed_key if is_outside else key
             exits.targets[point], exits.keys[point] = target, max(exits.keys[point], key)
-        exits.leavers[np.uint64(start + found)] = point
+        exits.sources[np.uint64(start + found)] = point
         found += target != NOBODY
     return found
 
@@ -110,9 +112,9 @@ def _ends_in_order(order: Ints, exits: _Exits, point: int) -> np.int64:
 
 
 @kernel
-def _keep_best(order: Ints, exits: _Exits, size: int, leavers: Longs, best: _Best) -> None:
-    for chunk in range(len(leavers)):
-        for point in exits.leavers[chunk * size : chunk * size + leavers[chunk]]:
+def _keep_best(order: Ints, exits: _Exits, size: int, counts: Longs, best: _Best) -> None:
+    for chunk in range(len(counts)):
+        for point in exits.sources[chunk * size : chunk * size + counts[chunk]]:
             component, key = np.uint32(exits.components[np.uint32(point)]), exits.keys[np.uint32(point)]
             rival, least = best.sources[component], best.keys[component]
             wins = key < least
@@ -127,7 +129,6 @@ def _reach(best: _Best, seen: _Best, component: int) -> float:
     return float(seen.keys[slot] if seen.sources[slot] == component else best.keys[component])
 
 
-@kernel
 def _exits_from_tree(
     start: int,
     stop: int,
@@ -138,35 +139,55 @@ def _exits_from_tree(
     best: _Best,
     own: tuple[Searcher, _Best],
 ) -> int:
-    """Searches for the points that might beat their component's best, and gives the number of leavers found."""
+    """Searches for the points that might beat their component's best, and gives the number that found an exit."""
+    own[1].sources.fill(NOBODY)
+    point, listed, packets = start, start, packets_a_call(tree)
+    while point < stop:
+        current_run().stop_if_asked()
+        point, listed = _search_packets(point, stop, listed, packets, tree, tags, weighting, exits, best, own)
+    return listed - start
+
+
+@kernel
+def _search_packets(
+    point: int,
+    stop: int,
+    listed: int,
+    packets: int,
+    tree: Tree,
+    tags: Tags,
+    weighting: Weighting,
+    exits: _Exits,
+    best: _Best,
+    own: tuple[Searcher, _Best],
+) -> tuple[int, int]:
+    """Returns after so many packets, with the next point, and the next free place in `exits.sources`."""
     (search, screen), seen = own
     queries = search.queries
-    seen.sources[:] = NOBODY
-    found, point = 0, start
-    while point < stop:
-        asked = 0
-        while point < stop and asked < PACKET:
+    for _ in range(packets):
+        filled = 0
+        while point < stop and filled < PACKET:
             if exits.targets[point] == NOBODY and exits.keys[point] <= _reach(best, seen, exits.components[point]):
-                queries[asked] = point
-                asked += 1
+                queries[filled] = point
+                filled += 1
             point += 1
-        if not asked:
+        if not filled:
             break
         for lane in range(PACKET):
-            query = queries[min(lane, asked - 1)]
+            query = queries[min(lane, filled - 1)]
             component = exits.components[query]
-            ask(search, lane, tree, weighting, query, component, component, _reach(best, seen, component))
+            set_query(search, lane, tree, weighting, query, component, component, _reach(best, seen, component))
         search_packet(tree, tags, weighting, search, screen)
-        for lane in range(asked):
+        for lane in range(filled):
             query, key = queries[lane], search.keys[0, lane]
             exits.targets[query], exits.keys[query] = found_position(search, 0, lane), key
             if exits.targets[query] != NOBODY:
                 component = exits.components[query]
                 slot = component % _REMEMBERED
                 seen.keys[slot], seen.sources[slot] = min(key, _reach(best, seen, component)), component
-                exits.leavers[start + found] = query
-                found += 1
-    return found
+                exits.sources[listed] = query
+                listed += 1
+    return point, listed
 
 
 @kernel

@@ -28,8 +28,8 @@ def distinct_points(space: Space) -> Distinct:
 
 
 def distinct_rows(points: Floats) -> Distinct:
-    """Sorts a word for each row: its first coordinate, coarsely, above its number. That is five times as fast as an
-    argsort, and leaves few rows to compare in full."""
+    """Sorts one integer a row: its first coordinate, rounded, in the high bits, and its row number in the low bits.
+    That is five times as fast as an argsort, and usually leaves few rows to compare in full."""
     count, shift = len(points), len(points).bit_length()
     low, high = np.array(map_chunks(_first_span, count, _CHUNK, points, quietly=True)).T
     scale = 2.0 ** (61 - shift) / max(high.max() - low.min(), 1e-250)
@@ -38,8 +38,19 @@ def distinct_rows(points: Floats) -> Distinct:
     words.sort()
     order, spare, of_row = (np.empty(count, np.int32) for _ in range(3))
     is_new = np.ones(count, np.bool_)
-    map_chunks(_sort_ties, count, _CHUNK, points, words, shift, order, spare, is_new)
+    for start, stop in map_chunks(_sort_ties, count, _CHUNK, points, words, shift, order, spare, is_new):
+        if start < stop:
+            _sort_long_run(points, order[start:stop], spare[start:stop], is_new[start:stop])
     return Distinct(spare[: _number_runs(order, is_new, spare, of_row)], of_row)
+
+
+def _sort_long_run(points: Floats, order: Ints, spare: Ints, is_new: Flags) -> None:
+    """A merge sort in chunks, so that it uses every thread, and Ctrl-C can stop it."""
+    width = 1
+    while width < len(order):
+        map_chunks(_merge_pairs, len(order), max(_CHUNK, 2 * width), points, order, spare, width, quietly=True)
+        width *= 2
+    map_chunks(_mark_new, len(order), _CHUNK, points, order, is_new, quietly=True)
 
 
 def require_distinct(points: Floats, k: int) -> None:
@@ -85,20 +96,37 @@ def _make_words(start: int, stop: int, points: Floats, low: float, scale: float,
 @kernel
 def _sort_ties(
     start: int, stop: int, points: Floats, words: Longs, shift: int, order: Ints, spare: Ints, is_new: Flags
-) -> None:
-    """Sorts each run of equal coarse coordinates that begins in this chunk. Copies stay in the order of their rows."""
+) -> tuple[int, int]:
+    """Sorts each run of equal rounded coordinates that begins in this chunk. Copies stay in the order of their rows.
+
+    A run longer than a chunk can only be the last. It is left unsorted, and its bounds are given.
+    """
     for first in range(start, stop):
         if first == 0 or words[first - 1] >> shift != words[first] >> shift:
             end, width = first, 1
             while end < len(words) and words[end] >> shift == words[first] >> shift:
                 order[end] = words[end] & (1 << shift) - 1
                 end += 1
-            while width < end - first:
-                for left in range(first, end - width, 2 * width):
-                    _merge(points, order, spare, left, left + width, min(left + 2 * width, end))
-                width *= 2
-            for place in range(first + 1, end):
-                is_new[place] = _precedes(points, order[place - 1], order[place])
+            if end - first > _CHUNK:
+                return first, end
+            if end - first > 1:
+                while width < end - first:
+                    _merge_pairs(first, end, points, order, spare, width)
+                    width *= 2
+                _mark_new(first + 1, end, points, order, is_new)
+    return 0, 0
+
+
+@kernel
+def _merge_pairs(start: int, stop: int, points: Floats, order: Ints, spare: Ints, width: int) -> None:
+    for left in range(start, stop - width, 2 * width):
+        _merge(points, order, spare, left, left + width, min(left + 2 * width, stop))
+
+
+@kernel
+def _mark_new(start: int, stop: int, points: Floats, order: Ints, is_new: Flags) -> None:
+    for place in range(max(1, start), stop):
+        is_new[place] = _precedes(points, order[place - 1], order[place])
 
 
 @inlined

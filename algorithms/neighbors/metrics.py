@@ -1,4 +1,4 @@
-"""Distances, from a packet of sixteen points at a time.
+"""Distances, from a **packet** at a time: sixteen points, laid out so that each has one lane of a vector register.
 
 Searches compare **keys**: the cheapest numbers that sort as the distances do, such as squared Euclidean distances.
 A key comes from coordinate differences, with no fused or reordered arithmetic, so a pair has the same key from

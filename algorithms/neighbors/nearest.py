@@ -15,11 +15,12 @@ from kume.algorithms.neighbors.search import (
     Searcher,
     Tags,
     Weighting,
-    ask,
     chunk_size,
     found_position,
+    packets_a_call,
     search_packet,
     searchers,
+    set_query,
     tag_tree,
 )
 from kume.algorithms.neighbors.tree import ROOT, Tree
@@ -30,7 +31,7 @@ class Neighbors(NamedTuple):
 
     positions: Ints
     keys: Floats
-    at_ranks: Floats  # (rank asked for, position): a key alone is far cheaper to keep in order, and to store
+    at_ranks: Floats  # (rank, position): keys without their points, which are far cheaper to sort and store
 
 
 def nearest_neighbors(
@@ -65,7 +66,8 @@ def nearest_allowed(
     if deepest:
         wanted = first_ignored, last_ignored, float(reach), np.array(ranks, np.int64)
         arguments = tree, tag_tree(tree, tags), weighting, *wanted, found
-        map_chunks(_search_all, total, chunk_size(tree), *arguments, scratch=searchers(tree, deepest, count))
+        size = min(chunk_size(tree), PACKET * packets_a_call(tree))
+        map_chunks(_search_all, total, size, *arguments, scratch=searchers(tree, deepest, count))
     return found
 
 
@@ -86,23 +88,23 @@ def _search_all(
     search, screen = searcher
     point = start
     while point < stop:
-        asked = 0
-        while point < stop and asked < PACKET:
+        filled = 0
+        while point < stop and filled < PACKET:
             if first_tags[point] > tags.lowest[ROOT] or last_tags[point] < tags.highest[ROOT]:
-                search.queries[asked] = point
-                asked += 1
+                search.queries[filled] = point
+                filled += 1
             else:  # it ignores everything, and would waste a lane
                 found.positions[point, :], found.keys[point, :], found.at_ranks[:, point] = NOBODY, reach, reach
             point += 1
-        if not asked:
+        if not filled:
             break
         for lane in range(PACKET):
-            query = search.queries[min(lane, asked - 1)]
-            ask(search, lane, tree, weighting, query, first_tags[query], last_tags[query], reach)
+            query = search.queries[min(lane, filled - 1)]
+            set_query(search, lane, tree, weighting, query, first_tags[query], last_tags[query], reach)
         search_packet(tree, tags, weighting, search, screen)
-        for lane in range(asked):
+        for lane in range(filled):
             query = np.uint32(search.queries[lane])
-            for place in range(len(search.finds)):
+            for place in range(len(search.candidates)):
                 found.positions[query, place] = found_position(search, place, lane)
                 found.keys[query, place] = search.keys[place, lane]
             for index in range(len(ranks)):

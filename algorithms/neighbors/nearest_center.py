@@ -1,4 +1,4 @@
-"""Each point's nearest centre: screened in single precision, and settled in double wherever the screen could be wrong.
+"""Each point's nearest centre: screened in single precision, and redone in double wherever the screen could be wrong.
 
 The screen scores a centre c for a point x as |c|²/2 − x·c, on centred data. Ties go to the lowest centre.
 """
@@ -47,10 +47,10 @@ def padded(count: int) -> int:
 
 def make_tiles(points: Floats) -> Tiles:
     count, features = points.shape
-    glimpse = np.sort(points[:: count // 128 + 1], axis=0)
-    origin = glimpse[len(glimpse) // 2].copy()
+    sample = np.sort(points[:: count // 128 + 1], axis=0)
+    origin = sample[len(sample) // 2].copy()
     size = padded((1 << 18) // features + 1)
-    reach = max(map_chunks(_reach, count, size, points, origin))
+    reach = max(map_chunks(_largest_offset, count, size, points, origin))
     screened = aligned((padded(count) // TILE, features, TILE), np.float32)
     tiles = Tiles(points, origin, math.ldexp(1, -math.frexp(reach)[1]), screened, np.empty(padded(count), np.float32))
     map_chunks(_fill_tiles, padded(count), size, tiles)
@@ -106,12 +106,12 @@ def assign(start: int, stop: int, tiles: Tiles, centers: Centers, nearest: Ints)
         if sure != (1 << TILE) - 1:
             for offset in range(min(TILE, stop - first)):
                 if not sure >> offset & 1:
-                    nearest[first + offset] = _settle(tiles.points, first + offset, centers)
+                    nearest[first + offset] = _nearest_exactly(tiles.points, first + offset, centers)
 
 
 @inlined
 def _screen(tile: Singles, centers: Centers) -> tuple[Vector, Vector, Vector]:
-    """The best and second-best scores of each point in a tile, and whose the best is."""
+    """The best and second-best scores of each point in a tile, and the centre that has the best."""
     negated, half_norms = centers.negated, centers.half_norms
     best = second = spread(np.float32(np.inf), TILE)
     winner = spread(np.int32(0), TILE)
@@ -139,7 +139,7 @@ def _rank(score: Vector, center: Vector, best: Vector, second: Vector, winner: V
 
 
 @kernel
-def _settle(points: Floats, row: int, centers: Centers) -> int:
+def _nearest_exactly(points: Floats, row: int, centers: Centers) -> int:
     winner, least = 0, np.inf
     for packet in range(len(centers.packets)):
         keys = squared_distances(centers.packets[packet], points, row)
@@ -151,7 +151,7 @@ def _settle(points: Floats, row: int, centers: Centers) -> int:
 
 
 @kernel
-def _reach(start: int, stop: int, points: Floats, origin: Floats) -> float:
+def _largest_offset(start: int, stop: int, points: Floats, origin: Floats) -> float:
     reach = 0.0
     for row in range(np.uint64(start), np.uint64(stop)):
         for feature in range(points.shape[1]):

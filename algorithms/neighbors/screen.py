@@ -34,7 +34,7 @@ _UNDERFLOW = 1e-33
 
 class Screen(NamedTuple):
     groups: Singles  # (group, feature, point)
-    half_norms: Singles  # less their share of the error
+    half_norms: Singles  # |p|²/2, lowered by its rounding error, so that scores are lower bounds
     scale: float  # brings every difference under 1
     error: float  # of a key, as a share of |p|² + |q|²
     # The rest is one thread's own.
@@ -43,7 +43,7 @@ class Screen(NamedTuple):
     ceilings: Floats  # each query's least upper bounds, ascending
     shortlist: Ints  # positions
     floors: Floats  # their lower bounds
-    listed: Ints
+    listed: Ints  # one cell: the length of the shortlist
 
 
 def is_worthwhile(tree: Tree) -> bool:
@@ -90,8 +90,8 @@ def _fill_leaves(
 
 
 @inlined
-def aim(screen: Screen, packet: Floats, points: Floats, origin: int) -> Vector:
-    """Readies the queries for the leaf that starts at `origin`. Gives their squared norms, less their error."""
+def center_queries(screen: Screen, packet: Floats, points: Floats, origin: int) -> Vector:
+    """Measures the queries from a leaf's first point. Gives their squared norms, lowered by their rounding error."""
     norms = spread(np.float32(0), PACKET)
     for feature in range(len(packet)):
         negated = single((points[origin, feature] - load(packet, (feature, 0), PACKET)) * screen.scale)

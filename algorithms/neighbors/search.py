@@ -2,7 +2,7 @@
 
 Every point has an integer tag, and every query ignores a range of tags. That one rule finds the nearest other point,
 the nearest earlier point, and the nearest point of another component. Equal keys go to the lower `tree.order`.
-Points may also carry weights, which raise the keys between them.
+A `Weighting`, such as core distances, may raise the keys between points. It is not the user's row weights.
 """
 
 from collections.abc import Callable
@@ -22,12 +22,14 @@ from kume.algorithms.neighbors.metrics import (
     new_packet,
     put_in_packet,
 )
-from kume.algorithms.neighbors.screen import GROUP, Screen, aim, key_bounds, next_group_within, screens_of
+from kume.algorithms.neighbors.screen import GROUP, Screen, center_queries, key_bounds, next_group_within, screens_of
 from kume.algorithms.neighbors.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
 
-NOBODY = -1
-# A found point is held as its order above its position, so one comparison breaks ties. This is nobody, and loses all.
-_NO_FIND = (1 << 63) - 1
+NOBODY = -1  # the position given when no point was found
+# A candidate is one integer: its `tree.order` in the high 32 bits, so that one comparison breaks ties, and its position
+# in the low 32. This sentinel compares above every real candidate, and its low bits read as NOBODY.
+_NO_CANDIDATE = (1 << 63) - 1
+_CELLS_A_CALL = 1 << 31  # about as many coordinates as a thread compares in a third of a second
 
 
 class Weighting(NamedTuple):
@@ -49,14 +51,14 @@ class Tags(NamedTuple):
 
 
 class Search(NamedTuple):
-    """One thread's working memory: a packet of queries and the best finds of each."""
+    """One thread's working memory: a packet of queries and the best candidates for each."""
 
     queries: Ints  # their positions
     packet: Floats
     ignored: Ints  # the first and the last tag that each query ignores
     weights: Floats
     keys: Floats
-    finds: Longs
+    candidates: Longs
     stack: Ints
     passed: Ints  # the positions, in a batch of points, that are within some query's reach
     passed_keys: Floats
@@ -65,8 +67,8 @@ class Search(NamedTuple):
 Searcher = tuple[Search, Screen | None]
 
 
-def searchers(tree: Tree, count: int, named: int) -> Callable[[], Searcher]:
-    """Makes each thread's working memory for finding the `count` least keys, and whose the first `named` are."""
+def searchers(tree: Tree, count: int, with_positions: int) -> Callable[[], Searcher]:
+    """Makes each thread's working memory for the `count` least keys, and the points of the first `with_positions`."""
     new_screen = screens_of(tree, count)
 
     def new_searcher() -> Searcher:
@@ -76,7 +78,7 @@ def searchers(tree: Tree, count: int, named: int) -> Callable[[], Searcher]:
             aligned((2, PACKET), np.int32),
             aligned((PACKET,), fill=1),
             aligned((count, PACKET)),
-            aligned((named, PACKET), np.int64),
+            aligned((with_positions, PACKET), np.int64),
             np.empty(STACK_SIZE, np.int32),
             np.empty(BATCH, np.int32),
             new_batch(),
@@ -89,6 +91,14 @@ def searchers(tree: Tree, count: int, named: int) -> Callable[[], Searcher]:
 def chunk_size(tree: Tree) -> int:
     """Queries in a chunk: enough to hide the cost of a call, and few enough to keep every thread busy."""
     return PACKET * int(np.clip(len(tree.points) // (32 * PACKET), 16, 512))
+
+
+def packets_a_call(tree: Tree) -> int:
+    """How many a kernel may search for before it returns, since Ctrl-C cannot stop it midway. The points that a search
+    visits about double with each feature, until they are all of them."""
+    count, features = tree.points.shape
+    visited = min(count, 128 << features) if len(tree.starts) > 2 else count
+    return max(1, int(_CELLS_A_CALL // (PACKET * visited * features)))
 
 
 def tag_tree(tree: Tree, of_point: Ints) -> Tags:
@@ -111,7 +121,7 @@ def _weighted(kind: int, keys: Vector, own: Vector, other: float) -> Vector:
 
 
 @inlined
-def ask(
+def set_query(
     search: Search,
     lane: int,
     tree: Tree,
@@ -130,14 +140,14 @@ def ask(
 
 @inlined
 def found_position(search: Search, place: int, lane: int) -> int:
-    return np.int32(search.finds[place, lane] & 0xFFFFFFFF)  # type: ignore[no-any-return,return-value,unused-ignore]
+    return np.int32(search.candidates[place, lane] & 0xFFFFFFFF)  # type: ignore[no-any-return,return-value,unused-ignore]
 
 
 @kernel
 def search_packet(tree: Tree, tags: Tags, weighting: Weighting, search: Search, screen: Screen | None) -> None:
     packet, stack, reach = search.packet, search.stack, load(search.keys, (0, 0), PACKET)
     _fill(search.keys, reach)
-    _fill(search.finds, spread(_NO_FIND, PACKET))
+    _fill(search.candidates, spread(_NO_CANDIDATE, PACKET))
     if screen is not None:
         _fill(screen.ceilings, reach)
     stack[0], height = ROOT, 1
@@ -196,9 +206,9 @@ def _try_points(
 def _screen_leaf(
     tree: Tree, tags: Tags, weighting: Weighting, search: Search, screen: Screen, leaf: int, reach: Vector
 ) -> Vector:
-    """Shortlists the points that may be within reach. Their ceilings draw the reach in, so that most of them will
-    have been overtaken before their keys are worked out."""
-    norms = aim(screen, search.packet, tree.points, tree.starts[leaf])
+    """Shortlists the points that may be within reach. Their upper bounds shrink the reach, which rules most of
+    them out again before their exact keys are computed."""
+    norms = center_queries(screen, search.packet, tree.points, tree.starts[leaf])
     group, stop = tree.starts[leaf] // GROUP, (tree.stops[leaf] + GROUP - 1) // GROUP
     while True:
         group, members = next_group_within(screen, group, stop, norms, reach)
@@ -242,16 +252,16 @@ def _fill(rows: np.ndarray, lanes: Vector) -> None:
 
 
 @inlined
-def _insert(search: Search, keys: Vector, find: np.int64) -> Vector:
+def _insert(search: Search, keys: Vector, candidate: np.int64) -> Vector:
     """One step of insertion sort in every lane at once, which gives the last keys. A lane with NaN stays as it is."""
-    moving_keys, moving_finds = keys, spread(find, PACKET)
-    for place in range(len(search.finds)):
-        held_keys, held_finds = load(search.keys, (place, 0), PACKET), load(search.finds, (place, 0), PACKET)
-        ahead = (keys < held_keys) | ((keys == held_keys) & (find < held_finds))
+    moving_keys, moving_candidates = keys, spread(candidate, PACKET)
+    for place in range(len(search.candidates)):
+        held_keys, held_candidates = load(search.keys, (place, 0), PACKET), load(search.candidates, (place, 0), PACKET)
+        ahead = (keys < held_keys) | ((keys == held_keys) & (candidate < held_candidates))
         store(search.keys, (place, 0), select(ahead, moving_keys, held_keys))
-        store(search.finds, (place, 0), select(ahead, moving_finds, held_finds))
-        moving_keys, moving_finds = select(ahead, held_keys, keys), select(ahead, held_finds, find)
-    return _insert_keys(search.keys, len(search.finds), moving_keys)
+        store(search.candidates, (place, 0), select(ahead, moving_candidates, held_candidates))
+        moving_keys, moving_candidates = select(ahead, held_keys, keys), select(ahead, held_candidates, candidate)
+    return _insert_keys(search.keys, len(search.candidates), moving_keys)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""The distinct points of a space, in a tree: where every method that ignores row order starts."""
+"""The **sites** of a space are its distinct points. Every method that ignores row order starts from a tree of them."""
 
 from typing import NamedTuple
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from kume.algorithms.geometry.spanning_tree import spanning_tree
+from kume.algorithms.neighbors import search
 from kume.algorithms.neighbors.distinct import distinct_rows
 from kume.algorithms.neighbors.many_centers import nearest_of_many
 from kume.algorithms.neighbors.metrics import Space
@@ -66,3 +68,21 @@ def test_boxes_rule_out_no_nearest_center(name, features):
     centers, points = awkward(name)[:, :features].copy(), awkward(name)[:, -2 * features :].reshape(-1, features)
     keys = sum(np.square(ours[:, None] - theirs) for ours, theirs in zip(points.T, centers.T, strict=True))
     np.testing.assert_array_equal(nearest_of_many(points, centers), keys.argmin(axis=1))
+
+
+def test_distinct_rows_when_the_first_column_ties_for_longer_than_a_chunk():
+    random = np.random.default_rng(0)
+    first = random.choice(5, 200_000, p=[0.01, 0.45, 0.04, 0.49, 0.01])
+    points = np.column_stack([first, random.integers(50_000, size=len(first))]).astype(float)
+    _, first_rows, of_row = np.unique(points @ [50_000, 1], return_index=True, return_inverse=True)
+    found = distinct_rows(points)
+    assert np.array_equal(found.first_rows, first_rows) and np.array_equal(found.of_row, of_row)
+
+
+def test_returning_after_each_packet_changes_no_spanning_tree(monkeypatch):
+    tree = build_tree(Space(awkward("specks far apart")))
+    expected = spanning_tree(tree, nearest_neighbors(tree, 2))
+    monkeypatch.setattr(search, "_CELLS_A_CALL", 1)
+    assert search.packets_a_call(tree) == 1
+    found = spanning_tree(tree, nearest_neighbors(tree, 2))
+    assert np.array_equal(found.ends, expected.ends) and np.array_equal(found.keys, expected.keys)

@@ -15,7 +15,7 @@ UNJOINED = 1.5  # the strength of a group that the graph never joins to the rest
 class Modes(NamedTuple):
     peaks: Ints  # each mode's densest point
     strengths: Floats  # how much sparser it gets, as a log of distance, before it joins a larger group
-    masses: Floats  # its points by then
+    masses: Floats  # its number of points when it joins
 
 
 def find_modes(neighbors: Ints, edge_levels: Floats, levels: Floats, least_mass: int) -> Modes:

@@ -35,7 +35,7 @@ class Shapes:
         self.evenness = float(
             self._variances.sum() ** 2 / np.square(self._variances).sum() / min(points.shape[1], _COMPONENTS)
         )
-        # What a model that assumed nothing would gain over one Gaussian (Kozachenko and Leonenko 1987).
+        # The most log-likelihood that any model could gain over one Gaussian (Kozachenko and Leonenko 1987).
         width = len(kept)
         ball = width / 2 * math.log(math.pi) - math.lgamma(width / 2 + 1)
         entropy = width * (log_reach - math.log(unit)) + ball + math.log(len(points) / (rank - 0.5))
