@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Some of the benchmark's peers have no build for a newer Python.
+PEERS_PYTHON ?= python3.13
+PEERS ?= .venv/peers
 
 .PHONY: run test lint bench
 
@@ -15,8 +18,16 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks $(ARGS)
+# These two variables would hold OpenBLAS to older instructions than the processor has.
+bench: .venv/installed-bench $(PEERS)/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks --peers $(PEERS) $(ARGS)
+
+$(PEERS)/bin/python:
+	$(PEERS_PYTHON) -m venv $(PEERS) || { echo "The peers need Python 3.13. Name one, as in: make bench PEERS_PYTHON=/usr/bin/python3.13"; exit 1; }
+
+$(PEERS)/installed: benchmarks/peers/requirements.txt | $(PEERS)/bin/python
+	$(PEERS)/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("kume needs Python 3.15 or later, and $(PYTHON) is " + sys.version.split()[0] + ". Name another, as in: make run PYTHON=python3.15")'

@@ -1,63 +1,44 @@
 """`auto` beside the usual ways of choosing: its quality on labelled sets, its answer on noise, and its speed."""
 
 import statistics
-import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import HDBSCAN, KMeans
-from sklearn.metrics import silhouette_score
-from sklearn.mixture import GaussianMixture
 
 import kume
 from benchmarks.data import blobs
+from benchmarks.peer_process import call_peer, npy_files
+from benchmarks.peers import choosing
+from benchmarks.peers.calls import label_each
 from benchmarks.report import Line, Options, Section, against
 from benchmarks.scaling import cost_of
 from benchmarks.suite import LabelledSet, labelled_sets
 from benchmarks.unseen import unseen_sets
 
-_COUNTS = [*range(2, 13), 15, 20, 25, 30, 35, 40, 50]
+
+def _auto(sets: list[LabelledSet], options: Options, *, told_k: bool = False) -> list[Any]:
+    return [
+        kume.cluster(each.points, params={"k": each.k} if told_k else {}, threads=options.threads).labels
+        for each in sets
+    ]
 
 
-def _kmeans_by_silhouette(labelled: LabelledSet) -> Any:
-    points = labelled.points
-    fits = (KMeans(k, random_state=0).fit_predict(points) for k in _COUNTS)
-    return max(fits, key=lambda labels: silhouette_score(points, labels, sample_size=1000, random_state=0))
+def _peer(method: Callable[[np.ndarray, int], Any], sets: list[LabelledSet], options: Options) -> list[Any]:
+    with npy_files(*(each.points for each in sets)) as files:
+        return call_peer(options, label_each, method, [(file, each.k) for file, each in zip(files, sets, strict=True)])
 
 
-def _mixture_by_bic(labelled: LabelledSet) -> Any:
-    fits = (GaussianMixture(k, random_state=0).fit(labelled.points) for k in _COUNTS)
-    return min(fits, key=lambda model: model.bic(labelled.points)).predict(labelled.points)
-
-
-def _plscan(labelled: LabelledSet) -> Any:
-    from fast_plscan import PLSCAN
-
-    return PLSCAN().fit_predict(labelled.points)
-
-
-def _genie(labelled: LabelledSet) -> Any:
-    from genieclust import Genie
-
-    return Genie(labelled.k).fit_predict(labelled.points)
-
-
-def _lumbermark(labelled: LabelledSet) -> Any:
-    from lumbermark import Lumbermark
-
-    return Lumbermark(labelled.k).fit_predict(labelled.points)
-
-
-_METHODS: dict[str, Callable[[LabelledSet], Any]] = {
-    "**`auto`**": lambda labelled: kume.cluster(labelled.points).labels,
-    "k-means, k by silhouette": _kmeans_by_silhouette,
-    "Gaussian mixture, k by BIC": _mixture_by_bic,
-    "HDBSCAN, defaults": lambda labelled: HDBSCAN().fit_predict(labelled.points),
-    "PLSCAN, defaults": _plscan,
-    "**`auto`, told k**": lambda labelled: kume.cluster(labelled.points, k=labelled.k).labels,
-    "Genie, told k": _genie,
-    "Lumbermark, told k": _lumbermark,
+_METHODS: dict[str, Callable[[list[LabelledSet], Options], list[Any]]] = {
+    "**`auto`**": _auto,
+    "k-means, k by silhouette": partial(_peer, choosing.kmeans_by_silhouette),
+    "Gaussian mixture, k by BIC": partial(_peer, choosing.mixture_by_bic),
+    "HDBSCAN, defaults": partial(_peer, choosing.hdbscan),
+    "PLSCAN, defaults": partial(_peer, choosing.plscan),
+    "**`auto`, told k**": partial(_auto, told_k=True),
+    "Genie, told k": partial(_peer, choosing.genie_told_k),
+    "Lumbermark, told k": partial(_peer, choosing.lumbermark_told_k),
 }
 
 
@@ -65,9 +46,9 @@ def _quality(options: Options) -> Iterator[Line]:
     if not (options.data and options.wants("quality", "")):
         return
     given, unseen = labelled_sets(options.data), unseen_sets()
+    sets = [*given, *unseen]
     for name, method in _METHODS.items():
-        with warnings.catch_warnings(action="ignore"):
-            scores = {each.name: each.score(method(each)) for each in [*given, *unseen]}
+        scores = {each.name: each.score(labels) for each, labels in zip(sets, method(sets, options), strict=True)}
         groups = given, [each for each in given if each.name.startswith("uci/")], unseen
         yield Line(
             [

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.data import blobs
-from benchmarks.report import Line, Options, Section, against, best_of, timed
+from benchmarks.measuring import best_of, timed
+from benchmarks.report import Line, Options, Section, against
 from kume.algorithms.comparison.study import DEFAULT_ALGORITHMS
 from tests.support.data import npy_bytes
 from tests.support.service import service_on

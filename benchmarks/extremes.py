@@ -12,7 +12,8 @@ import numpy as np
 import psutil
 
 from benchmarks.data import blobs
-from benchmarks.report import Line, Options, Section, against, timed
+from benchmarks.measuring import timed
+from benchmarks.report import Line, Options, Section, against
 from kume.algorithms.specs.catalog import CATALOG
 from tests.support.data import npy_bytes
 from tests.support.service import service_on

@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.data import blobs
-from benchmarks.report import Line, Options, Section, against, timed
+from benchmarks.measuring import timed
+from benchmarks.report import Line, Options, Section, against
 from benchmarks.through_http import jobs_a_second
 from tests.support.data import npy_bytes
 from tests.support.servers import eventually

@@ -1,17 +1,25 @@
 """What a section of the benchmark is, and how its rows are printed."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+_FEWEST_ROWS = 400  # more than any race has clusters
 
 
 @dataclass
 class Options:
     words: list[str]
     data: Path | None = None
+    peers: Path = ROOT / ".venv/peers"
+    scale: float = 1
+    kume_only: bool = False
     threads: int = 2
+
+    def scaled(self, rows: int) -> int:
+        return max(_FEWEST_ROWS, round(rows * self.scale))
 
     def wants(self, section: str, row: str) -> bool:
         return not self.words or any(word in f"{section} {row}" for word in self.words)
@@ -50,21 +58,3 @@ def against(name: str, value: float, unit: str, *, at_most: float | None = None,
     if at_least is not None:
         return Line([name, f"{shown} {unit}", f"≥ {at_least:,.4g} {unit}"], bool(value >= at_least))
     return Line([name, f"{shown} {unit}", ""])
-
-
-def timed[Answer](run: Callable[[], Answer]) -> tuple[float, Answer]:
-    started = time.perf_counter()
-    answer = run()
-    return time.perf_counter() - started, answer
-
-
-def best_of[Answer](
-    run: Callable[[], tuple[float, Answer]], most: int = 3, patience: float = 3
-) -> tuple[float, Answer]:
-    """The least time of a few runs; of fewer, if they are slow."""
-    times: list[float] = []
-    while not times or (len(times) < most and sum(times) < patience):
-        time.sleep(0.1)  # lets the last contestant's spinning threads go to sleep
-        seconds, answer = run()
-        times.append(seconds)
-    return min(times), answer

@@ -5,7 +5,8 @@ from functools import partial
 
 import kume
 from benchmarks import data
-from benchmarks.report import Line, Options, Section, best_of
+from benchmarks.measuring import best_of
+from benchmarks.report import Line, Options, Section
 from kume.algorithms.arrays import Floats
 from kume.algorithms.specs.result import Cost
 

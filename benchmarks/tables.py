@@ -1,24 +1,27 @@
 """Reading a large table, and what scoring and describing add to a job."""
 
-import io
 import threading
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import kume
 from benchmarks.data import blobs
-from benchmarks.peers.partitional import from_first_rows
-from benchmarks.report import Line, Options, Section, against, best_of, timed
+from benchmarks.measuring import best_of, timed
+from benchmarks.peer_process import call_peer
+from benchmarks.peers.calls import csv_seconds
+from benchmarks.races.partitional import from_first_rows
+from benchmarks.report import Line, Options, Section, against
 from kume.algorithms.arrays import Floats
 from tests.support.service import STACKS, service_on
 
 
-def _upload(stack: str, content: bytes) -> Iterator[Line]:
-    import pandas
-
-    theirs, _ = best_of(lambda: timed(lambda: pandas.read_csv(io.BytesIO(content))))
+def _upload(stack: str, content: bytes, options: Options) -> Iterator[Line]:
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "table.csv")).write_bytes(content)
+        theirs = call_peer(options, csv_seconds, file)
     with TemporaryDirectory() as folder, service_on(stack, folder) as service:
         api, done = service.start("api"), threading.Event()
         sizes = [api.memory_info().rss]
@@ -49,7 +52,7 @@ def _lines(options: Options) -> Iterator[Line]:
         rows = (",".join(map(repr, row)) for row in blobs(10**6, 8).tolist())
         content = "\n".join(["a,b,c,d,e,f,g,h", *rows, ""]).encode()
         for stack in STACKS:
-            yield from _upload(stack, content)
+            yield from _upload(stack, content, options)
     if options.wants("tables", "scores"):
         seconds, _ = best_of(partial(_scoring, blobs(10**6, 2, 50), options.threads), most=4)
         yield against("Scores and descriptions of 1M × 2, k=50", seconds, "s", at_most=0.2)

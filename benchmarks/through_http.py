@@ -16,8 +16,12 @@ import numpy as np
 import psutil
 
 from benchmarks.data import blobs
-from benchmarks.peers.partitional import from_first_rows, scikit_kmeans
-from benchmarks.report import Line, Options, Section, against, best_of, timed
+from benchmarks.measuring import best_of, timed
+from benchmarks.peer_process import call_peer, npy_files
+from benchmarks.peers.calls import measure
+from benchmarks.peers.partitional import scikit_kmeans
+from benchmarks.races.partitional import from_first_rows
+from benchmarks.report import Line, Options, Section, against
 from tests.support.data import npy_bytes
 from tests.support.servers import eventually
 from tests.support.service import STACKS, service_on
@@ -42,7 +46,7 @@ def jobs_a_second(port: int, clients: int, each: int) -> float:
         return clients * each / timed(lambda: list(pool.map(_waiting_jobs, [port] * clients, [each] * clients)))[0]
 
 
-def _large_job(service: Any, stack: str) -> Line:
+def _large_job(service: Any, stack: str, options: Options) -> Line:
     points = blobs(10**6, 2, 50)
     dataset = service.upload(npy_bytes(points))["id"]
 
@@ -52,7 +56,8 @@ def _large_job(service: Any, stack: str) -> Line:
 
     submit_and_fetch()
     ours, labels = best_of(lambda: timed(submit_and_fetch))
-    theirs, expected = best_of(lambda: timed(lambda: scikit_kmeans(50, points)))
+    with npy_files(points) as (file,):
+        theirs, _, expected = call_peer(options, measure, partial(scikit_kmeans, 50), file, [], np.asarray)
     assert len(set(zip(labels.tolist(), expected.tolist(), strict=True))) == 50
     return against(f"{stack}: 1M × 2 k-means and its labels, against scikit-learn's `fit`", ours, "s", at_most=theirs)
 
@@ -95,7 +100,7 @@ def _lines(options: Options) -> Iterator[Line]:
                 median = 1000 * statistics.median(_waiting_jobs(service.port, 200))
                 yield against(f"{stack}: a waiting iris job, median", median, "ms", at_most=30)
                 yield against(f"{stack}: 8 clients", jobs_a_second(service.port, 8, 60), "jobs/s", at_least=80)
-                yield _large_job(service, stack)
+                yield _large_job(service, stack, options)
                 yield _cancelling(service, server, stack)
                 yield from _pictures(service) if stack == "embedded" else ()
 

@@ -1,1 +1,5 @@
-"""Races against other implementations, in one process. Peers are imported only by the races that run them."""
+"""Other implementations. They run in an environment of their own, on Python 3.13, since some have no newer build.
+
+So nothing here imports kume. kume's process imports these modules to name their functions, so each function imports
+its own library.
+"""

@@ -1,30 +1,37 @@
 """One task, done by kume and by each of its peers."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.data import size_name
+from benchmarks.peer_process import call_peer
+from benchmarks.peers.calls import Measured, measure
+from benchmarks.report import Options
+from kume import Result, cluster
 from kume.algorithms.arrays import Floats
 from kume.algorithms.fitting import points_of
 from kume.algorithms.preparation.prepare import prepare
 from kume.algorithms.specs.catalog import CATALOG
-from tests.support.jobs import Outcome, recipe_for, run, table_of
+from tests.support.jobs import recipe_for, table_of
 
 
 class Peer(NamedTuple):
     name: str
-    run: Callable[..., Any]
-    # Compares kume's outcome with the peer's answer, outside the timing: whether they agree, and how.
+    run: Callable[..., Any]  # from `benchmarks.peers`, as `read` is
+    # Compares kume's result with the peer's answer, outside the timing: whether they agree, and how.
     check: Callable[[Any, Any], tuple[bool, str]]
     takes: tuple[str, ...] = ()  # those of the job's parameters that it is given after the points
+    read: Callable[[Any], Any] = copy  # makes plain data of its answer, in its process and outside the timing
 
-    def entry(self, points: Floats, params: dict[str, Any]) -> Callable[[], Any]:
-        return partial(self.run, points, *(params[name] for name in self.takes))
+    def measure(self, points_file: Path, params: dict[str, Any], options: Options) -> Measured:
+        return call_peer(options, measure, self.run, points_file, [params[name] for name in self.takes], self.read)
 
 
 @dataclass
@@ -47,8 +54,8 @@ class Race:
         return self.params(points) if callable(self.params) else self.params
 
     def timed(self, points: Floats, params: dict[str, Any], threads: int) -> tuple[float, Any]:
-        outcome = run(self.algorithm, points, params, threads=threads)
-        return outcome.summary.cost.wall_seconds, outcome
+        result = cluster(points, self.algorithm, params=params, threads=threads)
+        return result.cost.wall_seconds, result
 
     def entry(self, points: Floats, params: dict[str, Any]) -> Callable[[], Any]:
         """The part of the job that its cost covers."""
@@ -60,31 +67,31 @@ class Race:
         return (lambda: module.cut(build(), valid)) if algorithm.cut_params else build
 
 
-def same_labels(least: float = 1) -> Callable[[Outcome, Any], tuple[bool, str]]:
-    def check(outcome: Outcome, labels: Any) -> tuple[bool, str]:
-        index = adjusted_rand_score(outcome.arrays["labels"], labels)
+def same_labels(least: float = 1) -> Callable[[Result, Any], tuple[bool, str]]:
+    def check(result: Result, labels: Any) -> tuple[bool, str]:
+        index = adjusted_rand_score(result.labels, labels)
         return index >= least, "same labels" if index == 1 else f"adjusted Rand {index:.4f}"
 
     return check
 
 
-def same_figure(name: str, tolerance: float = 1e-9) -> Callable[[Outcome, Any], tuple[bool, str]]:
-    def check(outcome: Outcome, theirs: Any) -> tuple[bool, str]:
-        gap = abs(outcome.summary.model[name] / theirs - 1)
+def same_figure(name: str, tolerance: float = 1e-9) -> Callable[[Result, Any], tuple[bool, str]]:
+    def check(result: Result, theirs: Any) -> tuple[bool, str]:
+        gap = abs(result.model[name] / theirs - 1)
         return gap <= tolerance, f"same {name}" if gap < 1e-9 else f"{name} within {gap:.0e}"
 
     return check
 
 
-def at_least_as_good(name: str, tolerance: float) -> Callable[[Outcome, Any], tuple[bool, str]]:
+def at_least_as_good(name: str, tolerance: float) -> Callable[[Result, Any], tuple[bool, str]]:
     """For random methods, and a figure that is better when lower."""
 
-    def check(outcome: Outcome, theirs: Any) -> tuple[bool, str]:
-        ratio = outcome.summary.model[name] / theirs
+    def check(result: Result, theirs: Any) -> tuple[bool, str]:
+        ratio = result.model[name] / theirs
         return ratio <= 1 + tolerance, f"kume's {name} is {ratio:.3f} of it"
 
     return check
 
 
-def not_comparable(reason: str) -> Callable[[Outcome, Any], tuple[bool, str]]:
+def not_comparable(reason: str) -> Callable[[Result, Any], tuple[bool, str]]:
     return lambda *_: (True, f"answers not compared: {reason}")

@@ -1,0 +1,37 @@
+"""Calls a function of `benchmarks.peers` in a new process, in the peers' own environment."""
+
+import pickle
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import numpy as np
+
+from benchmarks.report import ROOT, Options
+
+
+def peers_python(options: Options) -> Path:
+    return options.peers.absolute() / "bin/python"
+
+
+def call_peer[Answer](options: Options, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    if not (python := peers_python(options)).exists():
+        raise SystemExit(f"there is no {python}: `make bench` creates the peers' environment, or --peers names one")
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "call")).write_bytes(pickle.dumps(partial(function, *arguments)))
+        # -E keeps kume's PYTHONPATH out. What a peer prints would break up the tables.
+        subprocess.run([python, "-E", "-m", "benchmarks.peers", file], cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
+        return cast(Answer, pickle.loads(file.read_bytes()))
+
+
+@contextmanager
+def npy_files(*arrays: np.ndarray) -> Iterator[list[Path]]:
+    with TemporaryDirectory() as folder:
+        files = [Path(folder, f"{index}.npy") for index in range(len(arrays))]
+        for file, array in zip(files, arrays, strict=True):
+            np.save(file, array)
+        yield files
