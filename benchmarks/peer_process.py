@@ -1,5 +1,6 @@
 """Calls a function of `benchmarks.peers` in a new process, in the peers' own environment."""
 
+import os
 import pickle
 import subprocess
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from benchmarks.report import ROOT, Options
 
@@ -24,8 +26,16 @@ def call_peer[Answer](options: Options, function: Callable[..., Answer], *argume
     with TemporaryDirectory() as folder:
         (file := Path(folder, "call")).write_bytes(pickle.dumps(partial(function, *arguments)))
         # -E keeps kume's PYTHONPATH out. What a peer prints would break up the tables.
-        subprocess.run([python, "-E", "-m", "benchmarks.peers", file], cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
+        command = [str(python), "-E", "-m", "benchmarks.peers", str(file)]
+        subprocess.run(command, cwd=ROOT, env=_environment(), stdout=subprocess.DEVNULL, check=True)
         return cast(Answer, pickle.loads(file.read_bytes()))
+
+
+def _environment() -> dict[str, str]:
+    """faiss and mlpack bring an old OpenBLAS, which takes a new processor for a very old one. So they are told which
+    instructions a current one chose."""
+    chosen = [pool["architecture"] for pool in threadpool_info() if pool["internal_api"] == "openblas"]
+    return os.environ | ({"OPENBLAS_CORETYPE": chosen[0]} if chosen else {})
 
 
 @contextmanager
