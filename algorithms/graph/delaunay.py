@@ -68,16 +68,16 @@ def _measured(tree: Tree, neighbors: Neighbors, ends: np.ndarray, rank: int, dou
     map_chunks(_measure, len(ends), 1 << 17, tree.points, edges)
     if len(tree.points) < 3:
         return edges
-    shaky = neighbors.keys[:, 0] < edges.keys.max() / (_QHULL_RESOLUTION if rank > 2 else _KEY_RESOLUTION)
-    shaky |= doubtful or (rank > 2 and bool(shaky.any()))
-    return _with_gabriel_edges(edges, tree, neighbors, shaky) if shaky.any() else edges
+    is_near_copy = neighbors.keys[:, 0] < edges.keys.max() / (_QHULL_RESOLUTION if rank > 2 else _KEY_RESOLUTION)
+    is_near_copy |= doubtful or (rank > 2 and bool(is_near_copy.any()))
+    return _with_gabriel_edges(edges, tree, neighbors, is_near_copy) if is_near_copy.any() else edges
 
 
-def _with_gabriel_edges(edges: Edges, tree: Tree, neighbors: Neighbors, shaky: Flags) -> Edges:
+def _with_gabriel_edges(edges: Edges, tree: Tree, neighbors: Neighbors, is_near_copy: Flags) -> Edges:
     """Gabriel edges are in every Delaunay triangulation, and hold the spanning tree. Adding those at near copies
     restores whatever rounding lost there."""
-    gabriel = empty_region_graph(tree, neighbors, gabriel=True, only=np.flatnonzero(shaky).astype(np.int32))
-    known = edges.ends[shaky[edges.ends[:, 0]] | shaky[edges.ends[:, 1]]]
+    gabriel = empty_region_graph(tree, neighbors, gabriel=True, only=np.flatnonzero(is_near_copy).astype(np.int32))
+    known = edges.ends[is_near_copy[edges.ends[:, 0]] | is_near_copy[edges.ends[:, 1]]]
     _, firsts = np.unique(np.sort(np.vstack([known, gabriel.ends]), axis=1).view(np.int64), return_index=True)
     new = firsts[firsts >= len(known)] - len(known)
     return joined([edges, Edges(gabriel.ends[new], gabriel.keys[new])]) if len(new) else edges

@@ -57,7 +57,9 @@ def _rank(listed: Neighbors, k: int, point: int, key: float) -> int:
 def _pairs(start: int, stop: int, pairs: Edges, tree: Tree, listed: Neighbors, k: int, ranges: Ranges) -> int:
     """Each mutual pair once, from its earlier point, with its value as the edge's key."""
     reaches, found = ranges.reaches, 0
-    for first in range(start, stop if k else start, PACKET):
+    if not k:
+        return 0
+    for first in range(start, stop, PACKET):
         reaches[:] = -1.0
         for point in range(first, min(first + PACKET, stop)):
             last_key = listed.keys[point, k - 1]

@@ -26,7 +26,10 @@ def zahn_kept(count: int, ends: Ints, lengths: Floats, factor: float, deviations
     def scratch() -> _Walk:
         return _Walk(np.empty(count, np.int32), np.full(count, _UNSEEN, np.int8))
 
-    map_chunks(_judge, len(ends), 1 << 12, graph, ends, lengths, factor, deviations, depth, kept, scratch=scratch)
+    degree = ends.size / count
+    edges_a_walk = min(len(ends), degree**depth)
+    size = int(np.clip((1 << 25) / (edges_a_walk + 1), 1, 1 << 12))
+    map_chunks(_judge, len(ends), size, graph, ends, lengths, factor, deviations, depth, kept, scratch=scratch)
     return kept
 
 

@@ -26,10 +26,10 @@ def build(data: Points, params: AgglomerativeParams) -> Hierarchy:
                 sites.first_points, sites.of_point, links.ends, lengths(sites.tree.metric, links.keys)
             )
         case "ward" if has_coordinates:
-            return ward(space)
+            return ward(space, data.weights)
         case "centroid" | "median" if has_coordinates:
-            return by_representatives(on_integers(space), 1, 1, midpoints=params.linkage == "median")
-    return lance_williams(on_integers(space), params)
+            return by_representatives(on_integers(space), data.weights, 1, 1, midpoints=params.linkage == "median")
+    return lance_williams(on_integers(space), data.weights, params)
 
 
 def single_links(space: Space) -> tuple[Sites, Edges]:

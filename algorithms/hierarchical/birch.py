@@ -1,5 +1,6 @@
 """BIRCH (Zhang, Ramakrishnan and Livny 1996). An entry holds its count, mean and squared error: the paper's sums of
-squares lose everything to a large offset."""
+squares lose everything to a large offset. A heavy row goes in as its copies would, so it may fill one entry and open
+another."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ import numpy as np
 from kume.algorithms.arrays import Floats, Ints, aligned
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute import progress
-from kume.algorithms.compute.arithmetic import SLACK, first_place, total
+from kume.algorithms.compute.arithmetic import SLACK, dot, first_place, total
 from kume.algorithms.compute.kernel import inlined, kernel
 from kume.algorithms.compute.lanes import lane, lane_min, select, smaller, spread
 from kume.algorithms.hierarchical.hierarchy import cut
@@ -21,18 +22,20 @@ from kume.algorithms.neighbors.decimals import on_integers
 from kume.algorithms.neighbors.many_centers import nearest_of_many
 from kume.algorithms.neighbors.metrics import PACKET, Space, squared_distances
 from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.preparation.statistics import as_counts
 from kume.algorithms.specs.algorithm import TreeCut
 from kume.algorithms.specs.hierarchical import BirchParams
 
 _LEAF = -1
 _DEEPEST = 4096
 _SLICE_CELLS = 1 << 17
-_ROOT, _NODES, _DEPTH = range(3)
+_MOST_HALVINGS = 60
+_ROOT, _NODES, _DEPTH, _IS_REFUSED = range(4)  # the last: the copies of a row have just filled an entry
 
 
 class _Tree(NamedTuple):
     means: Floats  # (node, packet, feature, lane); infinite in an unused lane
-    counts: Ints  # (node, entry)
+    counts: Floats  # (node, entry): total weights
     errors: Floats
     children: Ints
     widths: Ints  # the entries in each node
@@ -53,20 +56,18 @@ class Subclusters(Model):
 def build(data: Points, params: BirchParams) -> Clustering:
     space = on_integers(data.space)
     points, origin, unit = space.points, space.points[0], space.metric.unit
-    threshold = (
-        _default_threshold(points) * params.default_factor if params.threshold is None else params.threshold / unit
-    )
+    weights = None if data.weights is None else as_counts(data.weights)
     with progress.step(0, 0.6):
-        centers = _subclusters(points, threshold, params.branching)
-        for _ in range(60 if params.threshold is None and params.k else 0):
-            if len(centers) >= (params.k or 0):
-                break
-            threshold /= 2
-            centers = _subclusters(points, threshold, params.branching)
+        if params.threshold is None:
+            threshold = _default_threshold(points, weights) * params.default_factor
+            centers, threshold = _enough_subclusters(points, weights, threshold, params)
+        else:
+            threshold = params.threshold / unit
+            centers = _subclusters(points, weights, threshold, params.branching)
     with progress.step(0.6, 0.7):
         groups = cut(ward(Space(centers)), TreeCut(k=params.k)).labels if params.k else singletons(len(centers))
     with progress.step(0.7, 1):
-        labels = np.concatenate([groups[nearest_of_many(some, centers)] for some in _slices(points)])
+        labels = np.concatenate([groups[nearest_of_many(some, centers)] for _, some in _slices(points)])
     return Clustering(
         labels,
         Subclusters(),
@@ -77,30 +78,46 @@ def build(data: Points, params: BirchParams) -> Clustering:
     )
 
 
-def _slices(points: Floats) -> Iterator[Floats]:
+def _slices(points: Floats) -> Iterator[tuple[slice, Floats]]:
     """Measured from the first point, and a few at a time, so that no copy of them all is made."""
     size = max(4096, _SLICE_CELLS // points.shape[1])
     for start in range(0, len(points), size):
-        yield measured_from(points[0], points[start : start + size])
+        rows = slice(start, start + size)
+        yield rows, measured_from(points[0], points[rows])
         progress.report(min(1, (start + size) / len(points)))
 
 
-def _default_threshold(points: Floats) -> float:
+def _default_threshold(points: Floats, weights: Floats | None) -> float:
     together = np.zeros(len(points), np.int32)
-    return math.sqrt(total(squared_errors(points, together, cluster_means(points, together, 1))) / len(points)) / 4 or 1
+    errors = squared_errors(points, together, cluster_means(points, together, 1, weights))
+    variance = total(errors) / len(points) if weights is None else dot(errors, weights) / total(weights)
+    return math.sqrt(variance) / 4 or 1
 
 
-def _subclusters(points: Floats, threshold: float, branching: int) -> Floats:
+def _enough_subclusters(
+    points: Floats, weights: Floats | None, threshold: float, params: BirchParams
+) -> tuple[Floats, float]:
+    """Halves the threshold until there are k of them, and gives it too."""
+    centers = _subclusters(points, weights, threshold, params.branching)
+    for _ in range(_MOST_HALVINGS):
+        if len(centers) >= (params.k or 0):
+            break
+        threshold /= 2
+        centers = _subclusters(points, weights, threshold, params.branching)
+    return centers, threshold
+
+
+def _subclusters(points: Floats, weights: Floats | None, threshold: float, branching: int) -> Floats:
     features, packets = points.shape[1], branching // PACKET + 1  # room for one entry too many
     nodes = aligned((16, packets, features, PACKET), fill=np.inf)
     entries = (len(nodes), packets * PACKET)
-    tables = np.zeros(entries, np.int32), np.zeros(entries), np.full(entries, _LEAF, np.int32)
-    tree = _Tree(nodes, *tables, np.zeros(len(nodes), np.int32), np.array([0, 1, 1], np.int32))
+    tables = np.zeros(entries), np.zeros(entries), np.full(entries, _LEAF, np.int32)
+    tree = _Tree(nodes, *tables, np.zeros(len(nodes), np.int32), np.array([0, 1, 1, 0], np.int32))
     scratch = np.empty((_DEEPEST, 2), np.int32), np.empty((2, features))
     limit = min(threshold, 1e150) ** 2 * SLACK
-    for some in _slices(points):
-        row = 0
-        while (row := _insert_rows(row, len(some), some, tree, limit, branching, *scratch)) < len(some):
+    for rows, some in _slices(points):
+        row, copies = 0, np.ones(len(some)) if weights is None else weights[rows].copy()
+        while (row := _insert_rows(row, some, copies, tree, limit, branching, *scratch)) < len(some):
             tree = _Tree._make([*map(_doubled, tree[:-1], (np.inf, 0, 0, _LEAF, 0), strict=True), tree.state])
     in_leaves = (tree.children == _LEAF) & (np.arange(entries[1]) < tree.widths[:, None])
     return np.ascontiguousarray(tree.means.transpose(0, 1, 3, 2).reshape(*in_leaves.shape, features)[in_leaves])
@@ -120,30 +137,70 @@ def _is_full(tree: _Tree) -> bool:
 
 @kernel
 def _insert_rows(
-    start: int, stop: int, points: Floats, tree: _Tree, limit: float, branching: int, path: Ints, poles: Floats
+    row: int, points: Floats, copies: Floats, tree: _Tree, limit: float, branching: int, path: Ints, poles: Floats
 ) -> int:
-    for row in range(start, stop):
-        if _is_full(tree):
-            return row
-        node = tree.state[_ROOT]
-        for depth in range(tree.state[_DEPTH]):
-            entry, key = _nearest_entry(tree, node, points, row)
-            count = tree.counts[node, entry]
-            error = tree.errors[node, entry] + key * (count / (count + 1))
-            is_leaf = depth + 1 == tree.state[_DEPTH]
-            if is_leaf and not (tree.widths[node] and error <= limit * (count + 1)):
-                entry, count, error = tree.widths[node], 0, 0.0
-                tree.widths[node] += 1
-            tree.counts[node, entry], tree.errors[node, entry] = count + 1, error
-            means = tree.means[node, entry // PACKET]
-            for feature in range(points.shape[1]):
-                mean, value = means[feature, entry % PACKET], points[row, feature]
-                means[feature, entry % PACKET] = mean + (value - mean) / (count + 1) if count else value
-            path[depth, 0], path[depth, 1] = node, entry
-            node = tree.children[node, entry]
-        if tree.widths[path[tree.state[_DEPTH] - 1, 0]] > branching:
+    """Goes on from `row` until the tree is full, and gives the row reached. Uses up each row's `copies`."""
+    while row < len(points) and not _is_full(tree):
+        leaf, entry, key = _descend(tree, points, row, path)
+        count, joining = tree.counts[leaf, entry], 0.0
+        if tree.widths[leaf] and not tree.state[_IS_REFUSED]:
+            joining = _copies_that_fit(count, tree.errors[leaf, entry], key, copies[row], limit)
+        tree.state[_IS_REFUSED] = 0 < joining < copies[row]
+        if joining:
+            tree.errors[leaf, entry] += key * (count * joining / (count + joining))
+        else:  # one copy opens an entry, and the others follow after any split
+            joining, entry = min(copies[row], 1.0), tree.widths[leaf]
+            tree.counts[leaf, entry], tree.errors[leaf, entry], path[tree.state[_DEPTH] - 1, 1] = 0.0, 0.0, entry
+            tree.widths[leaf] += 1
+        _add_along(tree, path, points, row, joining)
+        if tree.widths[leaf] > branching:
             _split_upwards(tree, path, branching, poles)
-    return stop
+        copies[row] -= joining
+        if not copies[row]:
+            row += 1
+    return row
+
+
+@inlined
+def _descend(tree: _Tree, points: Floats, row: int, path: Ints) -> tuple[int, int, float]:
+    """Records the nearest entry on each level, and gives the leaf, its entry and the squared distance to that."""
+    node, leaf, entry, key = tree.state[_ROOT], 0, 0, 0.0
+    for depth in range(tree.state[_DEPTH]):
+        entry, key = _nearest_entry(tree, node, points, row)
+        path[depth, 0], path[depth, 1] = node, entry
+        leaf, node = node, tree.children[node, entry]
+    return leaf, entry, key
+
+
+@inlined
+def _copies_that_fit(count: float, error: float, key: float, copies: float, limit: float) -> float:
+    """How many join an entry, one after another, before one would take its squared radius past the limit."""
+    first = min(copies, 1.0)
+    if error + key * (count * first / (count + first)) > limit * (count + first):
+        return 0.0
+    if copies == first or key <= limit:
+        return copies
+    # At t times its count, the entry is too wide between the roots of (limit / key) t² − slope t + 1.
+    slope = 1 + error / (key * count)
+    discriminant = slope * slope - 4 * limit / key
+    if discriminant <= 0:
+        return copies
+    larger_sum = slope + math.sqrt(discriminant)
+    room = count * (2 / larger_sum - 1)
+    fitting = max(1.0, room - room % 1)
+    fitting_again = count * (larger_sum * key / (2 * limit) - 1)
+    return min(copies, fitting) if fitting + 1 < fitting_again else copies
+
+
+@inlined
+def _add_along(tree: _Tree, path: Ints, points: Floats, row: int, copies: float) -> None:
+    for depth in range(tree.state[_DEPTH]):
+        node, entry = path[depth, 0], path[depth, 1]
+        count, means = tree.counts[node, entry], tree.means[node, entry // PACKET]
+        tree.counts[node, entry], parts = count + copies, (count + copies) / copies
+        for feature in range(points.shape[1]):
+            mean, value = means[feature, entry % PACKET], points[row, feature]
+            means[feature, entry % PACKET] = mean + (value - mean) / parts if count else value
 
 
 @inlined
@@ -217,7 +274,7 @@ def _share_out(tree: _Tree, node: int, sibling: int, poles: Floats) -> None:
 @kernel
 def _summarise(tree: _Tree, node: int, parent: int, entry: int) -> None:
     """Makes a parent's entry stand for a node. Only a leaf's entries need their squared error."""
-    count = 0
+    count = 0.0
     for part in range(tree.widths[node]):
         count += tree.counts[node, part]
     tree.counts[parent, entry], tree.children[parent, entry] = count, node

@@ -76,7 +76,7 @@ def _arrange(rows: Floats) -> tuple[Ints, Floats]:
         np.pad(np.ones(count), (0, len(padded) - count)),
     )
     losses[count] = 0
-    run_merges(count, _place, bonds, gaps)
+    run_merges(count, 4 * count, _place, bonds, gaps)
     order = np.empty(count, np.int32)
     _walk(gaps.following, order)
     return order, bonds[order[:-1], order[1:]]

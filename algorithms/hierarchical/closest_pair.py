@@ -19,7 +19,8 @@ from kume.algorithms.neighbors.metrics import PACKET, Space
 from kume.algorithms.neighbors.nearest import nearest_neighbors
 from kume.algorithms.neighbors.tree import build_tree
 
-_GONE = np.iinfo(np.int32).max
+_GONE = np.iinfo(np.int32).max  # when a cluster that was merged into another changed: later than any look
+_CELLS_A_SLICE = 1 << 27
 
 
 class Merging(NamedTuple):
@@ -30,7 +31,7 @@ class Merging(NamedTuple):
     nearest: Ints
     looked_at: Ints  # in merges so far
     changed_at: Ints
-    sizes: Ints
+    sizes: Ints  # in points
     ends: Ints
     heights: Floats
 
@@ -53,10 +54,12 @@ def start_from_neighbors(space: Space) -> Merging:
     return merging
 
 
-def run_merges(merges: int, merge_some: Callable[..., int], *arguments: Any) -> int:
-    """Calls `merge_some(start, stop, *arguments)`, which gives the merges made so far, a slice at a time."""
-    for start in range(0, merges, 256):
-        stop = min(merges, start + 256)
+def run_merges(merges: int, cells: int, merge_some: Callable[..., int], *arguments: Any) -> int:
+    """Calls `merge_some(start, stop, *arguments)`, which gives the merges made so far, a slice at a time. The more
+    `cells` one merge reads, the shorter the slices, so that Ctrl-C need not wait."""
+    size = min(256, _CELLS_A_SLICE // cells + 1)
+    for start in range(0, merges, size):
+        stop = min(merges, start + size)
         if (made := merge_some(start, stop, *arguments)) < stop:
             return made
         progress.report(stop / merges)

@@ -10,4 +10,4 @@ __all__ = ["build", "cut"]
 
 
 def build(data: Points, params: CureParams) -> Hierarchy:
-    return by_representatives(on_integers(data.space), params.representatives, params.shrink)
+    return by_representatives(on_integers(data.space), data.weights, params.representatives, params.shrink)

@@ -5,95 +5,146 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kume.algorithms.arrays import Ints, Longs
+from kume.algorithms.arrays import Flags, Floats, Ints, Longs
 from kume.algorithms.clustering import Points
 from kume.algorithms.compute.kernel import inlined, kernel
+from kume.algorithms.compute.run import current_run
 from kume.algorithms.geometry.edges import Edges
 from kume.algorithms.hierarchical.agglomerative import single_links
+from kume.algorithms.hierarchical.gini import SizeTree, new_size_tree, recount
 from kume.algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over
-from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.centers import cluster_weights
 from kume.algorithms.neighbors.metrics import lengths
 from kume.algorithms.neighbors.sites import Sites
 from kume.algorithms.neighbors.union_find import find, singletons, unite
+from kume.algorithms.preparation.statistics import as_counts
 from kume.algorithms.specs.hierarchical import GenieParams
 
 __all__ = ["build", "cut", "genie"]
 
+_SLICE = 1 << 17
+_SHORTEST, _SMALLEST = range(2)
 
-class _Census(NamedTuple):
-    """The cluster sizes that occur, ascending, and how often. There are at most √(2n) of them."""
 
-    sizes: Longs
-    counts: Longs
+class _Forest(NamedTuple):
+    ends: Ints  # of the edges, shortest first
+    is_taken: Flags
+    taken: Ints  # the edge of each merge
+    parents: Ints
+    sizes: Floats  # at each root, and infinite elsewhere
+    size_bits: Longs  # the same memory
+    size_tree: SizeTree
+    cursors: Longs  # where to look for the shortest edge, and for the smallest cluster
+
+
+class _Smallest(NamedTuple):
+    """The edges at the clusters below a limit, by size and then by length. The limit is twice the least size, so any
+    merger reaches it, and the order of the rest stays true."""
+
+    edges: Ints
+    clusters: Ints
+    limit: float
 
 
 def build(data: Points, params: GenieParams) -> Hierarchy:
-    return genie(*single_links(data.space), params.gini_threshold)
+    return genie(*single_links(data.space), params.gini_threshold, data.weights)
 
 
-def genie(sites: Sites, links: Edges, gini_threshold: float) -> Hierarchy:
-    count = len(sites.first_points)
-    sizes, taken = cluster_sizes(sites.of_point, count), np.empty(count - 1, np.int32)
-    room = int((2 * len(sites.of_point)) ** 0.5) + 3
-    census = _Census(np.zeros(room, np.int64), np.zeros(room, np.int64))
-    following = np.arange(1, count + 1, dtype=np.int32)
-    _order_merges(links.ends, sizes, float(gini_threshold), census, singletons(count), following, taken)
+def genie(sites: Sites, links: Edges, gini_threshold: float, weights: Floats | None = None) -> Hierarchy:
+    sizes = cluster_weights(sites.of_point, len(sites.first_points), None if weights is None else _counts(weights))
+    taken = _order_merges(links.ends, sizes, gini_threshold)
     heights = lengths(sites.tree.metric, np.maximum.accumulate(links.keys[taken]))
     return hierarchy_over(sites.first_points, sites.of_point, links.ends.take(taken, axis=0), heights)
 
 
+def _counts(weights: Floats) -> Floats:
+    """Whole where they nearly are, so that rounding does not decide between clusters of one size."""
+    counts = as_counts(weights)
+    return np.where(np.isclose(counts, np.rint(counts), rtol=1e-14, atol=0), np.rint(counts), counts)
+
+
+def _order_merges(ends: Ints, sizes: Floats, threshold: float) -> Ints:
+    merges, total_size = len(ends), float(sizes.sum())
+    record = np.zeros(merges, np.bool_), np.empty(merges, np.int32)
+    size_tree, cursors = new_size_tree(2 * len(sizes)), np.zeros(2, np.int64)
+    forest = _Forest(ends, *record, singletons(len(sizes)), sizes, sizes.view(np.int64), size_tree, cursors)
+    for start in range(0, len(sizes), _SLICE):
+        current_run().stop_if_asked()
+        _count_sites(start, min(len(sizes), start + _SLICE), forest)
+    smallest, made = _Smallest(singletons(0), singletons(0), 0.0), 0
+    while made < merges:
+        current_run().stop_if_asked()
+        stop = min(merges, made + _SLICE)
+        if (made := _merge(made, stop, forest, smallest, float(threshold), total_size)) < stop:
+            smallest, cursors[_SMALLEST] = _list_smallest(forest, merges - made), 0
+    return forest.taken
+
+
+def _list_smallest(forest: _Forest, edges_left: int) -> _Smallest:
+    edges, clusters = np.empty((2, 2 * edges_left), np.int32)
+    count, limit = _find_smallest(forest, edges, clusters)
+    order = np.argsort(forest.sizes[clusters[:count]], kind="stable")
+    return _Smallest(edges[order], clusters[order], limit)
+
+
 @kernel
-def _order_merges(
-    ends: Ints, sizes: Longs, threshold: float, census: _Census, parents: Ints, following: Ints, taken: Ints
-) -> None:
-    """The unused edges are a linked list: `following[i]` comes after edge i − 1, and holds an edge's number plus 1."""
-    kinds = differences = total = 0
-    for size in sizes:
-        kinds, gaps = _count(census, kinds, size, 1)
-        differences, total = differences + gaps, total + size
-    before, smallest = 0, 0  # no edge up to `before` touches a cluster of the smallest size
-    for merge in range(len(ends)):
-        previous = 0
-        if differences > threshold * ((len(ends) - merge) * total):
-            if census.sizes[0] != smallest:
-                before, smallest = 0, census.sizes[0]
-            while (
-                min(
-                    sizes[find(parents, ends[following[before] - 1, 0])],
-                    sizes[find(parents, ends[following[before] - 1, 1])],
-                )
-                != smallest
-            ):
-                before = following[before]
-            previous = before
-        edge = following[previous]
-        following[previous], taken[merge] = following[edge], edge - 1
-        if edge == before:
-            before = 0
-        one, other = find(parents, ends[edge - 1, 0]), find(parents, ends[edge - 1, 1])
-        merged = sizes[one] + sizes[other]
-        for size, change in ((sizes[one], -1), (sizes[other], -1), (merged, 1)):
-            kinds, gaps = _count(census, kinds, size, change)
-            differences += change * gaps
-        unite(parents, one, other)
-        sizes[min(one, other)] = merged
+def _count_sites(start: int, stop: int, forest: _Forest) -> None:
+    for site in range(start, stop):
+        _recount(forest, site, 1)
+
+
+@kernel
+def _find_smallest(forest: _Forest, edges: Ints, clusters: Ints) -> tuple[int, float]:
+    """Lists them by length alone, and gives their number and the limit."""
+    limit, count = np.inf, 0
+    for size in forest.sizes:
+        limit = min(limit, 2 * size)
+    for edge in range(len(forest.ends)):
+        if not forest.is_taken[edge]:
+            for side in range(2):
+                edges[count], clusters[count] = edge, find(forest.parents, forest.ends[edge, side])
+                count += forest.sizes[clusters[count]] < limit
+    return count, limit
+
+
+@kernel
+def _merge(start: int, stop: int, forest: _Forest, smallest: _Smallest, threshold: float, total_size: float) -> int:
+    """Gives the merges made so far, and stops early if it needs a new list of the smallest clusters."""
+    cursors = forest.cursors
+    for merge in range(start, stop):
+        if forest.size_tree.differences[0] > threshold * ((len(forest.ends) - merge) * total_size):
+            if not _skip_merged(forest, smallest):
+                return merge
+            edge = smallest.edges[cursors[_SMALLEST]]
+        else:
+            while forest.is_taken[cursors[_SHORTEST]]:
+                cursors[_SHORTEST] += 1
+            edge = cursors[_SHORTEST]
+        forest.is_taken[edge], forest.taken[merge] = True, edge
+        _join(forest, find(forest.parents, forest.ends[edge, 0]), find(forest.parents, forest.ends[edge, 1]))
+    return stop
 
 
 @inlined
-def _count(census: _Census, kinds: int, size: int, change: int) -> tuple[int, int]:
-    """Adds or removes one cluster. Gives the number of kinds, and the sum of its differences from all the others."""
-    sizes, counts = census
-    gaps = place = 0
-    for kind in range(kinds):
-        gaps += counts[kind] * abs(sizes[kind] - size)
-        place += sizes[kind] < size
-    if place == kinds or sizes[place] != size:
-        for kind in range(kinds, place, -1):
-            sizes[kind], counts[kind] = sizes[kind - 1], counts[kind - 1]
-        sizes[place], counts[place], kinds = size, 0, kinds + 1
-    counts[place] += change
-    if not counts[place]:
-        kinds -= 1
-        for kind in range(place, kinds):
-            sizes[kind], counts[kind] = sizes[kind + 1], counts[kind + 1]
-    return kinds, gaps
+def _skip_merged(forest: _Forest, smallest: _Smallest) -> bool:
+    """Moves the cursor to a cluster that is still below the limit, and says whether there is one."""
+    while forest.cursors[_SMALLEST] < len(smallest.clusters):
+        if forest.sizes[smallest.clusters[forest.cursors[_SMALLEST]]] < smallest.limit:
+            return True
+        forest.cursors[_SMALLEST] += 1
+    return False
+
+
+@inlined
+def _join(forest: _Forest, one: int, other: int) -> None:
+    _recount(forest, one, -1)
+    _recount(forest, other, -1)
+    unite(forest.parents, one, other)
+    stays, goes = min(one, other), max(one, other)
+    forest.sizes[stays], forest.sizes[goes] = forest.sizes[one] + forest.sizes[other], np.inf
+    _recount(forest, stays, 1)
+
+
+@inlined
+def _recount(forest: _Forest, cluster: int, change: int) -> None:
+    recount(forest.size_tree, forest.sizes[cluster], forest.size_bits[cluster], change)

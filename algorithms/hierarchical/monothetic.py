@@ -36,12 +36,14 @@ class Splits(Model):
 
 
 def build(data: Points, params: WithK) -> Clustering:
-    points = data.space.points
+    points, weights = data.space.points, data.weights
     binary = all(((some == 0) | (some == 1)).all() for some in (points[:16], points))
-    grown = grow_splits(points, points, params.k, partial(_most_associated, points) if binary else None)
+    choose = partial(_most_associated, points, weights) if binary else None
+    grown = grow_splits(points, points, params.k, choose, weights=weights)
     splits, leaves = np.array(grown, np.float64).reshape(-1, 4), len(grown) + 1
     labels = leaves_of(points, splits)
-    error = total(squared_errors(points, labels, cluster_means(points, labels, leaves)))
+    errors = squared_errors(points, labels, cluster_means(points, labels, leaves, weights))
+    error = total(errors if weights is None else errors * weights)
     # A split's height is the squared error of the whole partition before it.
     undoing = np.column_stack([splits[:, 0], np.arange(1, leaves)]).astype(np.int32)[::-1]
     hierarchy = hierarchy_of_groups(labels, undoing, error + np.cumsum(splits[::-1, 3]))
@@ -55,11 +57,14 @@ def build(data: Points, params: WithK) -> Clustering:
     )
 
 
-def _most_associated(points: Floats, rows: Ints) -> int:
+def _most_associated(points: Floats, weights: Floats | None, rows: Ints) -> int:
     """The feature with the largest sum of |ad − bc| over its 2 × 2 tables with the others."""
     members = points[rows]
-    both = product(members.T, members).astype(np.int64)
+    weighted, count = (members, len(rows)) if weights is None else (members * weights[rows, None], weights[rows].sum())
+    both = product(weighted.T, members)
     ones = np.diagonal(both)
-    association = np.abs(len(rows) * both - np.outer(ones, ones))
-    varies = np.diagonal(association) > 0
-    return int(np.where(varies, association.sum(axis=1) - np.diagonal(association), -1).argmax())
+    association = np.abs(count * both - np.outer(ones, ones))
+    np.fill_diagonal(association, 0)
+    sums = np.where((members != members[0]).any(axis=0), association.sum(axis=1), -1)
+    rounding = 1e-14 * abs(sums.max())  # of fractional weights, which must not decide a tie
+    return int((sums >= sums.max() - rounding).argmax())

@@ -39,6 +39,7 @@ _END = -1
 class _Clusters(NamedTuple):
     points: Floats
     means: Floats
+    weights: Floats  # of each cluster
     next_member: Ints  # each cluster's members are a linked list, from its own number
     last_member: Ints
     packets: Floats  # the representatives: a cluster's take the places of its first members
@@ -51,13 +52,17 @@ class _Clusters(NamedTuple):
     gaps: Floats  # scratch
 
 
-def by_representatives(space: Space, most: int, shrink: float, midpoints: bool = False) -> Hierarchy:
+def by_representatives(
+    space: Space, weights: Floats | None, most: int, shrink: float, midpoints: bool = False
+) -> Hierarchy:
     merging = start_from_neighbors(Space(space.points))
-    _merge_all(merging, space, most, shrink, midpoints)
+    _merge_all(merging, space, weights, most, shrink, midpoints)
     return hierarchy_of(merging.ends, merging.heights)
 
 
-def _merge_all(merging: Merging, space: Space, most: int, shrink: float, midpoints: bool) -> None:
+def _merge_all(
+    merging: Merging, space: Space, weights: Floats | None, most: int, shrink: float, midpoints: bool
+) -> None:
     count, features = space.points.shape
     points = measured_from(space.points[0], space.points)
     packets, most = as_packets(points), min(most, count)
@@ -72,14 +77,15 @@ def _merge_all(merging: Merging, space: Space, most: int, shrink: float, midpoin
         np.empty(count),
     )
     means = points if shrink == 1 else points.copy()  # fully shrunk, a cluster never looks at its members again
-    clusters = _Clusters(points, means, links[0], links[1], packets, singletons(count), owners, *scratch)
+    weights = np.ones(count) if weights is None else weights.copy()
+    clusters = _Clusters(points, means, weights, links[0], links[1], packets, singletons(count), owners, *scratch)
 
     def merge_some(start: int, stop: int) -> int:
         nonlocal clusters
-        clusters = clusters._replace(packets=clusters.packets[: _close_ranks(clusters)])
+        clusters = clusters._replace(packets=clusters.packets[: _compact_places(clusters)])
         return _merge(start, stop, merging, clusters, float(shrink), midpoints, space.metric.unit)
 
-    run_merges(count - 1, merge_some)
+    run_merges(count - 1, points.size * most, merge_some)
 
 
 @kernel
@@ -95,7 +101,8 @@ def _merge(
         stays, goes = record_merge(merging, cluster, merge)
         merging.heights[merge] = math.sqrt(merging.heights[merge]) * unit
         merging.sizes[stays] += merging.sizes[goes]
-        share = 0.5 if midpoints else merging.sizes[goes] / merging.sizes[stays]
+        clusters.weights[stays] += clusters.weights[goes]
+        share = 0.5 if midpoints else clusters.weights[goes] / clusters.weights[stays]
         for feature in range(clusters.points.shape[1]):
             clusters.means[stays, feature] += share * (clusters.means[goes, feature] - clusters.means[stays, feature])
         _clear_places(clusters, goes)
@@ -116,7 +123,7 @@ def _clear_places(clusters: _Clusters, member: int) -> None:
 
 
 @kernel
-def _close_ranks(clusters: _Clusters) -> int:
+def _compact_places(clusters: _Clusters) -> int:
     """Moves the places still in use to the front, in order, and gives the number of packets that they fill."""
     packets, used = clusters.packets, 0
     for member in range(len(clusters.places)):
@@ -124,8 +131,9 @@ def _close_ranks(clusters: _Clusters) -> int:
         if place == _END or packets[place // PACKET, 0, place % PACKET] == np.inf:
             clusters.places[member] = _END
             continue
-        for feature in range(packets.shape[1] if used < place else 0):
-            packets[used // PACKET, feature, used % PACKET] = packets[place // PACKET, feature, place % PACKET]
+        if used < place:
+            for feature in range(packets.shape[1]):
+                packets[used // PACKET, feature, used % PACKET] = packets[place // PACKET, feature, place % PACKET]
         clusters.places[member], clusters.owners[used] = used, clusters.owners[place]
         used += 1
     for place in range(used, used + -used % PACKET):
@@ -137,12 +145,13 @@ def _close_ranks(clusters: _Clusters) -> int:
 def _represent(clusters: _Clusters, cluster: int, size: int, shrink: float) -> None:
     """Chooses members farthest first, starting from the mean, and moves each towards it."""
     points, members, gaps, mean = clusters.points, clusters.members, clusters.gaps, clusters.means[cluster]
-    choosing = size > len(clusters.own) and shrink < 1
-    member = cluster
-    for index in range(size if choosing else min(size, len(clusters.own))):
+    count = min(size, len(clusters.own))
+    choosing = size > count and shrink < 1
+    candidates, member = size if choosing else count, cluster
+    for index in range(candidates):
         members[index], member = member, clusters.next_member[member]
     chosen = 0
-    for turn in range(min(size, len(clusters.own))):
+    for turn in range(count):
         if choosing:
             previous, farthest = mean if turn == 0 else points[members[chosen]], -1.0
             for index in range(size):
@@ -184,4 +193,4 @@ def _look(merging: Merging, clusters: _Clusters, cluster: int, merges: int) -> N
         is_other = load(clusters.owners, first, PACKET) != nearest
         runner_up = smaller(select(is_other, load(clusters.keys, first, PACKET), np.inf), runner_up)
     note_nearest(merging, cluster, nearest, lane(lane_min(least), 0), merges)
-    merging.runners_up[cluster] = min(lane(lane_min(runner_up), 0), 1e300)  # finite, to stay ahead of the gone
+    merging.runners_up[cluster] = min(lane(lane_min(runner_up), 0), 1e300)  # merged clusters are infinite

@@ -34,11 +34,12 @@ def build(data: Points, params: RockParams) -> Clustering:
     with progress.step(0, 0.2):
         map_chunks(_mark_neighbors, count, 64, space, as_packets(space.points), (1 - params.theta) * SLACK, neighbors)
     with progress.step(0.2, 0.6):
-        map_chunks(_count_links, count, 64, neighbors, links)
+        map_chunks(_count_links, count, min(64, (1 << 27) // neighbors.size + 1), neighbors, links)
     merging, expected = start_merging(count), np.empty(count + 1)
     _fill_powers(1 + 2 * (1 - params.theta) / (1 + params.theta), expected)
     with progress.step(0.6, 1):
-        made = run_merges(count - params.k, _merge, merging, links, expected)
+        map_chunks(_first_looks, count, 256, merging, links, expected, quietly=True)
+        made = run_merges(count - params.k, 16 * count, _merge, merging, links, expected)
     labels = components(count, merging.ends[:made], np.ones(made, np.bool_))
     largest = np.argsort(-cluster_sizes(labels, count - made), kind="stable")[: params.k]
     labels[~np.isin(labels, largest)] = NOISE
@@ -72,6 +73,12 @@ def _count_links(start: int, stop: int, neighbors: np.ndarray, links: Floats) ->
 def _fill_powers(exponent: float, powers: Floats) -> None:
     for size in range(len(powers)):
         powers[size] = math.pow(size, exponent)
+
+
+@kernel
+def _first_looks(start: int, stop: int, merging: Merging, links: Floats, expected: Floats) -> None:
+    for cluster in range(start, stop):
+        _look(merging, links, expected, cluster, 0)
 
 
 @kernel

@@ -14,18 +14,21 @@ from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.arithmetic import squared_distance
 from kume.algorithms.compute.kernel import kernel
+from kume.algorithms.compute.run import current_run
 from kume.algorithms.geometry.edges import Edges
 from kume.algorithms.hierarchical.hierarchy import Hierarchy, hierarchy_over
-from kume.algorithms.neighbors.centers import cluster_sizes, measured_from
+from kume.algorithms.neighbors.centers import cluster_weights, measured_from
 from kume.algorithms.neighbors.metrics import Space, lengths
 from kume.algorithms.neighbors.nearest import Neighbors, nearest_neighbors
 from kume.algorithms.neighbors.search import WARD, weigh_tree
 from kume.algorithms.neighbors.sites import find_sites
 from kume.algorithms.neighbors.tree import Tree, build_tree
 from kume.algorithms.neighbors.union_find import singletons
+from kume.algorithms.preparation.statistics import as_counts
 
 _LISTED = 4
 _UNMERGED = -1
+_SLICE = 1 << 19
 
 
 class _Clusters(NamedTuple):
@@ -35,14 +38,16 @@ class _Clusters(NamedTuple):
     floors: Floats  # the key of its last merge, below which rounding must not put its next
 
 
-def ward(space: Space) -> Hierarchy:
+def ward(space: Space, weights: Floats | None = None) -> Hierarchy:
     with progress.step(0, 0.1):
         tree, first_points, of_point = find_sites(space)
     count, metric = len(first_points), tree.metric
     _move_to_origin(tree)
-    clusters = _Clusters(
-        tree.points, cluster_sizes(of_point, count).astype(np.float64), singletons(count), np.zeros(count)
-    )
+    # The search needs sizes of at least 1. Scaling them all scales every key alike.
+    sizes = cluster_weights(of_point, count, None if weights is None else as_counts(weights))
+    key_unit = 1.0 if weights is None else min(1.0, weights.min())
+    clusters = _Clusters(tree.points, sizes, singletons(count), np.zeros(count))
+    del sizes
     merges, made = Edges(np.empty((count - 1, 2), np.int32), np.empty(count - 1)), 0
     while made < count - 1:
         with progress.step(0.1 + 0.9 * made / count, 0.4 + 0.6 * made / count):
@@ -53,7 +58,7 @@ def ward(space: Space) -> Hierarchy:
             tree = build_tree(Space(clusters.centers))
         clusters = _Clusters._make([tree.points, *(each[tree.order] for each in clusters[1:])])
     order = np.argsort(merges.keys, kind="stable")
-    heights = lengths(metric, merges.keys[order], in_place=True)
+    heights = lengths(metric, merges.keys[order] * key_unit, in_place=True)
     return hierarchy_over(first_points, of_point, merges.ends.take(order, axis=0), heights)
 
 
@@ -67,8 +72,11 @@ def _merge_round(tree: Tree, clusters: _Clusters, merges: Edges, made: int) -> t
     """Gives the merges made so far, and the clusters left. Their centres move, which spoils the tree."""
     listed = nearest_neighbors(tree, _LISTED, weighting=weigh_tree(tree, WARD, clusters.sizes))
     merged_into = np.full(len(tree.points), _UNMERGED, np.int32)
-    made = _merge_mutual(np.argsort(listed.keys[:, 0]), listed, clusters, merged_into, merges, made)
-    del listed
+    order = np.argsort(listed.keys[:, 0])
+    for start in range(0, len(order), _SLICE):
+        current_run().stop_if_asked()
+        made = _merge_mutual(order[start : start + _SLICE], listed, clusters, merged_into, merges, made)
+    del listed, order
     return made, np.flatnonzero((merged_into == _UNMERGED) | (merged_into == singletons(len(merged_into))))
 
 

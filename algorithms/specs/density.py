@@ -20,14 +20,14 @@ class DbscanParams(ScaledDefault):
     eps: Positive | None = None
     """The radius of a neighbourhood. By default, the one at which nine rows in ten are core rows."""
     min_samples: NeighborCount = 5
-    """Rows within `eps`, itself included, that make a row a core row."""
+    """Rows within `eps`, itself included, that make a row a core row. With weights, their total weight."""
 
 
 class HdbscanParams(Params):
     min_samples: NeighborCount = 5
-    """A row's core distance reaches this many rows, itself included."""
+    """A row's core distance reaches this many rows, itself included. With weights, this total weight."""
     min_size: Annotated[int, Field(ge=2, le=10**9)] | None = None
-    """The smallest cluster. By default √n, and at least 5."""
+    """The smallest cluster. By default √n, and at least 5. With weights, both it and n are total weights."""
 
 
 class MeanShiftParams(ScaledDefault):
@@ -53,6 +53,7 @@ DENSITY = [
         rule="Joins core rows within eps of each other; other rows join their nearest core within eps, or are noise.",
         source="Ester, Kriegel, Sander and Xu 1996",
         complexity="O(n log n) in low dimension, O(n² d) in high",
+        takes_weights=True,
         module="kume.algorithms.density.dbscan",
         params=DbscanParams,
         estimate=neighbor_search,
@@ -66,6 +67,7 @@ DENSITY = [
         rule="Follows DBSCAN through every eps, and keeps the clusters that last longest.",
         source="Campello, Moulavi and Sander 2013",
         complexity="that of the spanning tree",
+        takes_weights=True,
         module="kume.algorithms.density.hdbscan",
         params=HdbscanParams,
         estimate=neighbor_search,
@@ -81,6 +83,7 @@ DENSITY = [
         rule="Moves each seed to the mean of its window until it rests; a row goes to its nearest such mode.",
         source="Fukunaga and Hostetler 1975; Comaniciu and Meer 2002",
         complexity="O(seeds × n d) an iteration",
+        takes_weights=True,
         module="kume.algorithms.density.mean_shift",
         params=MeanShiftParams,
         estimate=_windows,

@@ -17,7 +17,7 @@ from kume.algorithms.graph.svc.kernel_sum import add_values, kernel_sum
 from kume.algorithms.graph.svc.segments import connect_inside
 from kume.algorithms.graph.svc.sphere import smallest_sphere
 from kume.algorithms.models import Fitted, NearestRows
-from kume.algorithms.neighbors.centers import cluster_sizes
+from kume.algorithms.neighbors.centers import cluster_weights
 from kume.algorithms.neighbors.metrics import Space
 from kume.algorithms.neighbors.nearest import keys_at_rank, nearest_allowed
 from kume.algorithms.neighbors.sites import Sites, find_sites
@@ -36,7 +36,7 @@ class Contours(NamedTuple):
     sites: Sites
     labels: Ints  # of the sites; the bounded ones are noise
     bounded: Flags
-    weights: Floats  # of the sites
+    weights: Floats  # each row's β: its share of its site's
     q: float
     details: dict[str, Any]
 
@@ -46,8 +46,9 @@ def build(data: Points, params: SupportVectorParams) -> Contours:
         sites = find_sites(data.space)
         tree, area = sites.tree, sites.tree.metric.unit**2
         q = _default_q(tree) * params.default_factor if params.q is None else min(params.q * area, 1e300)
-    # Copies of a row are one site, with all their allowances.
-    caps = cluster_sizes(sites.of_point, len(tree.points)) / (len(sites.of_point) * params.outlier_fraction)
+    # Copies of a row are one site, whose cap is the sum of theirs.
+    masses = cluster_weights(sites.of_point, len(tree.points), data.weights)
+    caps = masses / (masses.sum() * params.outlier_fraction)
     with progress.step(0.02, 0.7):
         sphere = smallest_sphere(tree.points, caps, q)
     bounded = sphere.weights == caps
@@ -62,7 +63,8 @@ def build(data: Points, params: SupportVectorParams) -> Contours:
         "iterations": sphere.iterations,
         "converged": sphere.converged,
     }
-    return Contours(sites, labels, bounded, sphere.weights, q / area if params.q is None else params.q, details)
+    weights = (sphere.weights / masses)[sites.of_point] * (1 if data.weights is None else data.weights)
+    return Contours(sites, labels, bounded, weights, q / area if params.q is None else params.q, details)
 
 
 def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
@@ -72,15 +74,14 @@ def cut(contours: Contours, params: SupportVectorParams) -> Clustering:
         # A bounded site ignores the other bounded ones, and the rest ignore everything.
         nearest = nearest_allowed(sites.tree, 1, tags, tags, np.ones_like(tags)).positions[:, 0]
         labels = np.where(contours.bounded, labels[nearest], labels)
-    weights = (contours.weights / cluster_sizes(sites.of_point, len(labels)))[sites.of_point]
-    supports, bounded = np.flatnonzero(weights), np.flatnonzero(contours.bounded[sites.of_point])
+    supports, bounded = np.flatnonzero(contours.weights), np.flatnonzero(contours.bounded[sites.of_point])
     return Clustering(
         labels[sites.of_point],
         Enclosure(q=contours.q, level=contours.details["rho"]) if params.outliers == "noise" else NearestRows(),
         resolved={"q": contours.q},
         details={"support_vectors": len(supports), "bounded_support_vectors": len(bounded), **contours.details},
         arrays={
-            "support_weights": weights[supports],
+            "support_weights": contours.weights[supports],
             "support_points": sites.tree.points[sites.of_point[supports]] * sites.tree.metric.unit,
         },
         point_indices={"support_vectors": supports, "bounded_support_vectors": bounded},

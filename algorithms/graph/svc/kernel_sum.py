@@ -108,7 +108,9 @@ def _series_bound(
         for axis in range(features):
             pull = terms * load(offsets, (axis, 0), PACKET)
             store(slopes, (axis, 0), load(slopes, (axis, 0), PACKET) + pull)
-            for other in range(axis + 1 if len(moments) else 0):
+            if not len(moments):
+                continue
+            for other in range(axis + 1):
                 moment = multiply_add(pull, load(offsets, (other, 0), PACKET), load(moments, (axis, other, 0), PACKET))
                 store(moments, (axis, other, 0), moment)
 

@@ -7,7 +7,9 @@ from kume.algorithms.arrays import Floats, Longs
 from kume.algorithms.compute.arithmetic import add_multiple
 from kume.algorithms.compute.kernel import inlined, kernel
 from kume.algorithms.compute.linear_algebra import positive_definite_inverse
+from kume.algorithms.compute.run import current_run
 
+_CELLS_A_CALL = 1 << 28  # that a kernel may read before Ctrl-C gets its turn
 _DAMPING = 1e-10  # keeps the matrix invertible when points nearly coincide
 
 
@@ -21,15 +23,26 @@ def newton_descent(matrix: Floats, weights: Floats, caps: Floats, values: Floats
     inverse = positive_definite_inverse(curvature)
     if inverse is not None:
         moved = weights[free]
-        _descend(inverse, moved, caps[free], values[free], np.zeros(len(free)), np.empty_like(inverse))
+        _descend(inverse, moved, caps[free], values[free])
         _accept_if_better(matrix, free, moved, weights, caps, values, values.copy())
 
 
-@kernel
-def _descend(inverse: Floats, weights: Floats, caps: Floats, values: Floats, step: Floats, constraints: Floats) -> None:
+def _descend(inverse: Floats, weights: Floats, caps: Floats, values: Floats) -> None:
     """Each constraint is kept as its image under the inverse, made orthonormal to the earlier ones, so adding one
-    needs no new factorisation. The first holds the sum of the weights."""
-    count = len(weights)
+    needs no new factorisation."""
+    count, size = len(weights), max(1, _CELLS_A_CALL // inverse.size)
+    step, constraints = np.zeros(count), np.empty_like(inverse)
+    _first_step(inverse, values, step, constraints)
+    for start in range(1, count, size):
+        current_run().stop_if_asked()
+        if _follow_steps(start, min(count, start + size), inverse, weights, caps, step, constraints):
+            return
+
+
+@kernel
+def _first_step(inverse: Floats, values: Floats, step: Floats, constraints: Floats) -> None:
+    """Under the one constraint that the weights keep their sum."""
+    count = len(step)
     constraints[0, :] = 0.0
     for point in range(count):
         add_multiple(step, values[0] - values[point], inverse[point])
@@ -39,7 +52,14 @@ def _descend(inverse: Floats, weights: Floats, caps: Floats, values: Floats, ste
         norm, drift = norm + constraints[0, point], drift + step[point]
     _constrain(step, drift, constraints[0], norm)
 
-    for fixed in range(1, count):
+
+@kernel
+def _follow_steps(
+    start: int, stop: int, inverse: Floats, weights: Floats, caps: Floats, step: Floats, constraints: Floats
+) -> bool:
+    """Fixes one weight at each turn, and says whether the descent has ended."""
+    count = len(weights)
+    for fixed in range(start, stop):
         share, blocking = 1.0, -1
         for point in range(count):
             room = caps[point] - weights[point] if step[point] > 0 else weights[point]
@@ -48,7 +68,7 @@ def _descend(inverse: Floats, weights: Floats, caps: Floats, values: Floats, ste
         for point in range(count):
             weights[point] = min(max(weights[point] + share * step[point], 0.0), caps[point])
         if blocking < 0:
-            return
+            return True
         weights[blocking] = caps[blocking] if step[blocking] > 0 else 0.0
         image = constraints[fixed]
         for point in range(count):
@@ -56,11 +76,12 @@ def _descend(inverse: Floats, weights: Floats, caps: Floats, values: Floats, ste
         for earlier in range(fixed):
             add_multiple(image, -constraints[earlier, blocking], constraints[earlier])
         if image[blocking] <= 0:
-            return
+            return True
         _constrain(step, step[blocking], image, image[blocking])
         for point in range(count):
             if weights[point] == 0 or weights[point] == caps[point]:
                 step[point] = 0.0  # rounding leaves a trace
+    return False
 
 
 @inlined

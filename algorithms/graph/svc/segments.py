@@ -27,7 +27,7 @@ from kume.algorithms.neighbors.union_find import components, number_sets, single
 SAMPLES = 20
 # Packets of kernel terms, times features, that the search between groups may spend: some ten seconds.
 BUDGET = 2_500_000_000
-_ALLOWANCE = 200_000
+_ALLOWANCE = 200_000  # of the budget, for one pair of boxes in one round
 _ROUND_PAIRS = 2048
 _JOINED, _UNDECIDED, _SKIPPED = range(3)
 _SAMPLE, _AGE = 2, 3  # columns of the stack, after the two boxes
@@ -151,15 +151,17 @@ def _build_boxes(points: Floats, order: Ints, values: Floats, boxes: _Boxes) -> 
     start = 0
     for node in range(len(boxes.sizes)):
         stop = start + boxes.sizes[node]
+        if stop == start:
+            continue  # the spare node after each group's tree
         widest = 0
-        for axis in range(points.shape[1] if stop > start else 0):
+        for axis in range(points.shape[1]):
             low, high = np.inf, -np.inf
             for index in range(start, stop):
                 low, high = min(low, points[order[index], axis]), max(high, points[order[index], axis])
             boxes.lows[node, axis], boxes.highs[node, axis] = low, high
             if high - low > boxes.highs[node, widest] - boxes.lows[node, widest]:
                 widest = axis
-        if stop - start <= 1:
+        if stop - start == 1:
             start = stop
             continue
         for index in range(start, stop):
@@ -242,7 +244,9 @@ def _children(boxes: _Boxes, node: int) -> tuple[int, int]:
 @inlined
 def _width(boxes: _Boxes, node: int) -> float:
     """Negative for a single point, which cannot be split."""
-    width = 0.0 if boxes.sizes[node] > 1 else -1.0
-    for axis in range(boxes.lows.shape[1] if boxes.sizes[node] > 1 else 0):
+    if boxes.sizes[node] == 1:
+        return -1.0
+    width = 0.0
+    for axis in range(boxes.lows.shape[1]):
         width = max(width, boxes.highs[node, axis] - boxes.lows[node, axis])
     return width

@@ -1,7 +1,7 @@
 """The sphere's weights: minimise βᵀKβ subject to Σβ = 1 and 0 ≤ β ≤ cap.
 
 At the optimum f = Kβ equals one level at the free points, lies below it at the capped and above it at the rest. Each
-round solves for a working set, the free points and the worst offenders, by sequential minimal optimisation with
+round solves for a working set, the free points and the worst violators, by sequential minimal optimisation with
 second-order selection (Fan, Chen and Lin 2005) and, where that crawls, Newton steps. Then f is brought up to
 date everywhere.
 """
@@ -77,27 +77,27 @@ def _first_weights(points: Floats, caps: Floats, q: float) -> Floats:
 
 def _working_set(weights: Floats, caps: Floats, values: Floats) -> Longs:
     free = np.flatnonzero((weights > 0) & (weights < caps))
-    offenders = max(256, min(len(free), _LARGEST_SET // 5))
-    if len(weights) <= 2 * offenders:
+    violators = max(256, min(len(free), _LARGEST_SET // 5))
+    if len(weights) <= 2 * violators:
         return np.arange(len(weights))
-    if len(free) > _LARGEST_SET - 2 * offenders:
-        by_value, half = free[np.argsort(values[free], kind="stable")], _LARGEST_SET // 2 - offenders
+    if len(free) > _LARGEST_SET - 2 * violators:
+        by_value, half = free[np.argsort(values[free], kind="stable")], _LARGEST_SET // 2 - violators
         free = np.concatenate([by_value[:half], by_value[-half:]])
     empty, capped = np.flatnonzero(weights == 0), np.flatnonzero(weights == caps)
     level = np.median(values[free]) if len(free) else values[capped].max()
-    too_low = _spread_out(empty, level - values[empty], offenders)
-    too_high = _spread_out(capped, values[capped] - level, offenders)
+    too_low = _spread_out(empty, level - values[empty], violators)
+    too_high = _spread_out(capped, values[capped] - level, violators)
     return np.sort(np.concatenate([free, too_low, too_high]))
 
 
-def _spread_out(members: Longs, offences: Floats, count: int) -> Longs:
-    """The worst offender in each of `count` runs of the tree's order. The worst overall would share a few spots."""
+def _spread_out(members: Longs, violations: Floats, count: int) -> Longs:
+    """The worst violator in each of `count` runs of the tree's order. The worst overall would share a few spots."""
     if len(members) <= count:
         return members
-    worst = np.sort(np.argsort(-offences, kind="stable")[: max(count, np.count_nonzero(offences > 0))])
+    worst = np.sort(np.argsort(-violations, kind="stable")[: max(count, np.count_nonzero(violations > 0))])
     length = -(-len(worst) // count)
     runs = np.pad(worst, (0, -len(worst) % length), mode="edge").reshape(-1, length)
-    chosen: Longs = members[runs[np.arange(len(runs)), offences[runs].argmax(axis=1)]]
+    chosen: Longs = members[runs[np.arange(len(runs)), violations[runs].argmax(axis=1)]]
     return chosen
 
 
