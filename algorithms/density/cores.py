@@ -13,10 +13,11 @@ from kume.algorithms.neighbors.search import (
     Searcher,
     Tags,
     Weighting,
-    ask,
     found_position,
+    packets_a_call,
     search_packet,
     searchers,
+    set_query,
     tag_tree,
 )
 from kume.algorithms.neighbors.tree import Tree
@@ -66,7 +67,7 @@ def _search_deeper(
                 "weights",
             )
 
-    size = PACKET * (1 + 256 // depth)
+    size = PACKET * min(1 + 256 // depth, packets_a_call(tree))
     map_chunks(search, len(sites), size, scratch=searchers(tree, depth, depth), quietly=True)
 
 
@@ -101,7 +102,7 @@ def _keys_from_tree(
     for first in range(0, len(sites), PACKET):
         for lane in range(PACKET):
             site = sites[min(first + lane, len(sites) - 1)]
-            ask(search, lane, tree, weighting, site, site, site, reach)
+            set_query(search, lane, tree, weighting, site, site, site, reach)
         search_packet(tree, tags, weighting, search, screen)
         for lane in range(min(PACKET, len(sites) - first)):
             site = sites[first + lane]
