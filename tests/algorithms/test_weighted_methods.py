@@ -9,7 +9,8 @@ from sklearn.svm import OneClassSVM
 from sklearn.tree import DecisionTreeRegressor
 
 from kume.algorithms.density import mean_shift
-from kume.algorithms.hierarchical import diana, genie
+from kume.algorithms.hierarchical import diana
+from kume.algorithms.hierarchical.genie import by_count, by_weight
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.errors import InvalidInput
 from tests.algorithms.test_agglomerative import LINKAGES, tree_of
@@ -134,7 +135,7 @@ def test_flexible_linkage_refuses_fractions():
 
 @pytest.mark.parametrize("threshold", [0, 0.2, 0.5])
 def test_genie_with_sizes_that_all_differ(threshold, monkeypatch):
-    monkeypatch.setattr(genie, "_SLICE", 7)
+    monkeypatch.setattr(by_weight, "_SLICE", 7)
     points, weights = groups(120, apart=2)[0], fractions(120)
     distances, labels = cdist(points, points), np.arange(120)
     edges = sorted(graph_oracles.kruskal(distances), key=lambda edge: distances[edge])
@@ -147,6 +148,14 @@ def test_genie_with_sizes_that_all_differ(threshold, monkeypatch):
         labels[labels == labels[edge[0]]] = labels[edge[1]]
     params = {"k": 6, "gini_threshold": threshold}
     assert labels_of("genie", points, params, weights=weights.tolist()) == canonical(labels)
+
+
+@pytest.mark.parametrize("threshold", [0, 0.1, 0.3, 1])
+def test_genie_makes_one_tree_by_count_and_by_weight(threshold, monkeypatch):
+    monkeypatch.setattr(by_count, "_SLICE", 7)
+    points, params = np.round(groups(3000, apart=2)[0], 1), {"k": 1, "gini_threshold": threshold}
+    trees = [run("genie", points, params, weights=weights).arrays["linkage"] for weights in (None, [1] * 3000)]
+    np.testing.assert_array_equal(*trees)
 
 
 @pytest.mark.parametrize(("branching", "most"), [(3, 5), (50, 40)])

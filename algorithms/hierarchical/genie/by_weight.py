@@ -1,28 +1,19 @@
-"""Genie (Gagolewski, Bartoszuk and Cena 2016): single linkage, except that while the Gini index of the cluster sizes
-is above a threshold, only an edge at a smallest cluster may be taken. A merge's height is the longest edge so far."""
+"""Genie's order of merges where sizes are total weights, and so may all differ. O(n log n)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from kume.algorithms.arrays import Flags, Floats, Ints, Longs
-from kume.algorithms.clustering import Points
 from kume.algorithms.compute.kernel import inlined, kernel
 from kume.algorithms.compute.run import current_run
-from kume.algorithms.geometry.edges import Edges
-from kume.algorithms.hierarchical.agglomerative import single_links
-from kume.algorithms.hierarchical.gini import SizeTree, new_size_tree, recount
-from kume.algorithms.hierarchical.hierarchy import Hierarchy, cut, hierarchy_over
+from kume.algorithms.hierarchical.genie.size_tree import SizeTree, new_size_tree, recount, with_room
 from kume.algorithms.neighbors.centers import cluster_weights
-from kume.algorithms.neighbors.metrics import lengths
 from kume.algorithms.neighbors.sites import Sites
 from kume.algorithms.neighbors.union_find import find, singletons, unite
 from kume.algorithms.preparation.statistics import as_counts
-from kume.algorithms.specs.hierarchical import GenieParams
 
-__all__ = ["build", "cut", "genie"]
-
-_SLICE = 1 << 17
+_SLICE = 1 << 14
 _SHORTEST, _SMALLEST = range(2)
 
 
@@ -46,38 +37,33 @@ class _Smallest(NamedTuple):
     limit: float
 
 
-def build(data: Points, params: GenieParams) -> Hierarchy:
-    return genie(*single_links(data.space), params.gini_threshold, data.weights)
-
-
-def genie(sites: Sites, links: Edges, gini_threshold: float, weights: Floats | None = None) -> Hierarchy:
-    sizes = cluster_weights(sites.of_point, len(sites.first_points), None if weights is None else _counts(weights))
-    taken = _order_merges(links.ends, sizes, gini_threshold)
-    heights = lengths(sites.tree.metric, np.maximum.accumulate(links.keys[taken]))
-    return hierarchy_over(sites.first_points, sites.of_point, links.ends.take(taken, axis=0), heights)
-
-
 def _counts(weights: Floats) -> Floats:
     """Whole where they nearly are, so that rounding does not decide between clusters of one size."""
     counts = as_counts(weights)
     return np.where(np.isclose(counts, np.rint(counts), rtol=1e-14, atol=0), np.rint(counts), counts)
 
 
-def _order_merges(ends: Ints, sizes: Floats, threshold: float) -> Ints:
+def order_merges(sites: Sites, ends: Ints, threshold: float, weights: Floats) -> Ints:
+    """The edge that each merge takes."""
+    sizes = cluster_weights(sites.of_point, len(sites.first_points), _counts(weights))
     merges, total_size = len(ends), float(sizes.sum())
     record = np.zeros(merges, np.bool_), np.empty(merges, np.int32)
-    size_tree, cursors = new_size_tree(2 * len(sizes)), np.zeros(2, np.int64)
+    size_tree, cursors = new_size_tree(), np.zeros(2, np.int64)
     forest = _Forest(ends, *record, singletons(len(sizes)), sizes, sizes.view(np.int64), size_tree, cursors)
     for start in range(0, len(sizes), _SLICE):
-        current_run().stop_if_asked()
+        forest = _ready_for_slice(forest)
         _count_sites(start, min(len(sizes), start + _SLICE), forest)
     smallest, made = _Smallest(singletons(0), singletons(0), 0.0), 0
     while made < merges:
-        current_run().stop_if_asked()
-        stop = min(merges, made + _SLICE)
-        if (made := _merge(made, stop, forest, smallest, float(threshold), total_size)) < stop:
+        forest, stop = _ready_for_slice(forest), min(merges, made + _SLICE)
+        if (made := _merge(made, stop, forest, smallest, threshold, total_size)) < stop:
             smallest, cursors[_SMALLEST] = _list_smallest(forest, merges - made), 0
     return forest.taken
+
+
+def _ready_for_slice(forest: _Forest) -> _Forest:
+    current_run().stop_if_asked()
+    return forest._replace(size_tree=with_room(forest.size_tree, min(_SLICE, len(forest.sizes))))
 
 
 def _list_smallest(forest: _Forest, edges_left: int) -> _Smallest:
