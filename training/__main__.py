@@ -1,4 +1,4 @@
-"""Writes algorithms/selection/weights.json. It takes a few minutes."""
+"""Writes algorithms/evaluation/plausibility/weights.json. It takes a few minutes."""
 
 import multiprocessing
 import os

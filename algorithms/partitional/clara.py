@@ -5,15 +5,14 @@ import numpy as np
 from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute import progress
-from kume.algorithms.compute.arithmetic import total
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import select, smaller, spread, store
 from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.neighbors.decimals import on_integers
-from kume.algorithms.neighbors.distinct import draw_sample
 from kume.algorithms.neighbors.metrics import PACKET, Space, as_packets, keys_to_point, lengths
-from kume.algorithms.partitional.medoids import IMPROVEMENT, Assignment
+from kume.algorithms.partitional.medoids import IMPROVEMENT, Assignment, chunk_packets
 from kume.algorithms.partitional.pam import pam
+from kume.algorithms.partitional.weights import sample_by_weight, weighted_total, weights_of
 from kume.algorithms.specs.partitional import ClaraParams
 
 _MOST_PASSES = 1000
@@ -24,21 +23,22 @@ def build(data: Points, params: ClaraParams) -> Clustering:
     size = params.sample_size or 40 + 2 * params.k
     samples = params.samples if size < len(space.points) else 1
     packets, best = as_packets(space.points), None
-    for index in range(samples):
-        sample = draw_sample(space, size, params.k, random, best.rows if best else None)
-        with progress.step(index / samples, (index + 1) / samples):
-            medoids = _assign(space, packets, sample[pam(space.subset(sample), params.k, _MOST_PASSES)[0].rows])
+    for _ in progress.steps(range(samples), samples):
+        sample, stands_for = sample_by_weight(data, size, params.k, random, best.rows if best else None)
+        of_sample = pam(space.subset(sample), stands_for, params.k, _MOST_PASSES)[0]
+        medoids = _assign(space, weights_of(data), packets, sample[of_sample.rows])
         if best is None or medoids.cost < best.cost * IMPROVEMENT:
             best = medoids
     assert best is not None
     return best.clustering(data, {"sample_size": size})
 
 
-def _assign(space: Space, packets: Floats, rows: Ints) -> Assignment:
+def _assign(space: Space, weights: Floats, packets: Floats, rows: Ints) -> Assignment:
     count, padded = len(space.points), len(packets) * PACKET
     labels, keys = np.empty(padded, np.int32), np.empty(padded)
-    map_chunks(_find_nearest, len(packets), 1 << 10, space, packets, rows, labels, keys, quietly=True)
-    return Assignment(rows, labels[:count], total(lengths(space.metric, keys[:count], in_place=True)))
+    chunk = chunk_packets(space, len(rows), 1 << 10)
+    map_chunks(_find_nearest, len(packets), chunk, space, packets, rows, labels, keys, quietly=True)
+    return Assignment(rows, labels[:count], weighted_total(lengths(space.metric, keys[:count], in_place=True), weights))
 
 
 @kernel
@@ -46,7 +46,7 @@ def _find_nearest(start: int, stop: int, space: Space, packets: Floats, rows: In
     for packet in range(start, stop):
         least, slots = spread(np.inf, PACKET), spread(np.int32(0), PACKET)
         for slot in range(len(rows)):
-            some = keys_to_point(space.metric, packets[packet], space.points, rows[slot])
-            least, slots = smaller(some, least), select(some < least, slot, slots)
+            to_medoid = keys_to_point(space.metric, packets[packet], space.points, rows[slot])
+            least, slots = smaller(to_medoid, least), select(to_medoid < least, slot, slots)
         store(labels, packet * PACKET, slots)
         store(keys, packet * PACKET, least)

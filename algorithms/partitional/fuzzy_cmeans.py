@@ -29,20 +29,25 @@ from kume.algorithms.specs.partitional import FuzzyParams
 def build(data: Points, params: FuzzyParams) -> Clustering:
     with progress.step(0, 0.2):
         centers, _ = soft.start(data, params)
-    arguments = data.space.points, params.k, soft.FIRST_ORDER, centers, float(params.fuzziness)
-    iterations, converged, previous = 0, False, math.inf
-    while not converged and iterations < params.max_iterations:
-        with progress.step(1 - 24 / (iterations + 30), 1 - 24 / (iterations + 31)):
-            objective, moments = soft.run_pass(_grade, *arguments, soft.NO_OUTPUT)
-        soft.move_centers(centers, moments)
-        iterations, converged, previous = (
-            iterations + 1,
-            previous - objective <= params.tolerance * objective,
-            objective,
-        )
+    arguments = (
+        data.space.points,
+        params.k,
+        soft.FIRST_ORDER,
+        soft.padded_weights(data),
+        centers,
+        float(params.fuzziness),
+    )
+    previous = math.inf
+    with progress.step(0.2, 1):
+        for iterations in progress.iterations(params.max_iterations, typical=30):  # noqa: B007
+            objective, moments = soft.run_pass(_update_memberships, *arguments, soft.NO_OUTPUT)
+            soft.move_centers(centers, moments)
+            if converged := previous - objective <= params.tolerance * objective:
+                break
+            previous = objective
     output = soft.new_output(data.space.points, params.k)
     with progress.step(1, 1):
-        objective, _ = soft.run_pass(_grade, *arguments, output)
+        objective, _ = soft.run_pass(_update_memberships, *arguments, output)
     details = {"objective": objective, "iterations": iterations, "converged": converged}
     return Clustering(
         output.labels,
@@ -55,35 +60,48 @@ def build(data: Points, params: FuzzyParams) -> Clustering:
 
 
 @kernel
-def _grade(
-    start: int, stop: int, points: Floats, moments: Moments, centers: Floats, power: float, output: Output, block: Block
+def _update_memberships(
+    start: int,
+    stop: int,
+    points: Floats,
+    moments: Moments,
+    weights: Floats,
+    centers: Floats,
+    power: float,
+    output: Output,
+    block: Block,
 ) -> float:
     """Memberships go to the output, if there is one; otherwise their powers go into the moments. Gives J."""
-    shares, objective, final = block.shares, spread(0.0, PACKET), len(output.labels) > 0
+    memberships, objective, final = block.memberships, spread(0.0, PACKET), len(output.labels) > 0
     for first in range(start, stop, BLOCK):
         count = fill_block(block, points, first, stop)
         for column in range(0, count, PACKET):
             least, total = spread(np.inf, PACKET), spread(0.0, PACKET)
             for cluster in range(len(centers)):
-                keys = spread(0.0, PACKET)
+                squares = spread(0.0, PACKET)
                 for feature in range(centers.shape[1]):
                     gap = load(block.points, (feature, column), PACKET) - centers[cluster, feature]
-                    keys = multiply_add(gap, gap, keys)
-                store(shares, (cluster, column), keys)
-                least = smaller(keys, least)
+                    squares = multiply_add(gap, gap, squares)
+                store(memberships, (cluster, column), squares)
+                least = smaller(squares, least)
             for cluster in range(len(centers)):
-                keys = load(shares, (cluster, column), PACKET)
-                ratio = select(keys == least, 1.0, least / keys)  # against the nearest, so that no power overflows
+                squares = load(memberships, (cluster, column), PACKET)
+                ratio = select(
+                    squares == least, 1.0, least / squares
+                )  # against the nearest, so that no power overflows
                 ratio = ratio if power == 2 else ratio ** (1 / (power - 1))
-                store(shares, (cluster, column), ratio)
+                store(memberships, (cluster, column), ratio)
                 total += ratio
             scale = real_lanes(column, count) / total
-            objective += least * (scale if power == 2 else scale ** (power - 1))
+            terms = least * (scale if power == 2 else scale ** (power - 1))
+            objective += terms * load(weights, first + column, PACKET) if len(weights) else terms
             for cluster in range(len(centers)):
-                share = load(shares, (cluster, column), PACKET) * scale
-                store(shares, (cluster, column), share if final else share * share if power == 2 else share**power)
+                membership = load(memberships, (cluster, column), PACKET) * scale
+                if not final:
+                    membership = membership * membership if power == 2 else membership**power
+                store(memberships, (cluster, column), membership)
         if final:
-            write_output(shares, first, count, output)
+            write_output(memberships, first, count, output)
         else:
-            add_moments(block, count, centers, moments)
+            add_moments(block, count, weights[first:], centers, moments)
     return float(lane(lane_sum(objective), 0))

@@ -36,10 +36,11 @@ from kume.algorithms.partitional.soft import (
     real_lanes,
     write_output,
 )
+from kume.algorithms.partitional.weights import UNWEIGHTED, total_weight
 from kume.algorithms.specs.partitional import MixtureParams
 
 _RIDGE = 1e-6  # of each feature's variance, added to the diagonal: relative, so that the unit does not matter
-_LEAST_WEIGHT = 1e-14
+_LEAST_WEIGHT = 1e-14  # of a component, as a share of the lightest point's
 
 
 def build(data: Points, params: MixtureParams) -> Clustering:
@@ -47,37 +48,32 @@ def build(data: Points, params: MixtureParams) -> Clustering:
         centers, labels = soft.start(data, params)
     points, (k, features) = data.space.points, centers.shape
     order = soft.FULL if params.covariance in ("full", "tied") else soft.DIAGONAL
+    weights, count = soft.padded_weights(data), total_weight(data)
     with progress.step(0.2, 0.2):
-        _, moments = soft.run_pass(
-            _take_labels, points, k, order, centers, np.pad(labels, (0, PACKET), constant_values=-1)
-        )
+        padded_labels = np.pad(labels, (0, PACKET), constant_values=-1)
+        _, moments = soft.run_pass(_take_labels, points, k, order, weights, centers, padded_labels)
     ridge = np.empty(features)
     _ridge(centers, moments, ridge)
+    least_weight = _LEAST_WEIGHT * (1 if data.weights is None else float(data.weights.min()))
     mixture = Mixture(np.empty(k), centers, np.zeros_like(moments.second), np.zeros_like(moments.second), np.empty(k))
-    shape = ridge, params.covariance == "tied", params.covariance == "spherical"
-    _maximise(mixture, moments, *shape)
 
-    iterations, converged, previous = 0, False, -math.inf
-    while not converged and iterations < params.max_iterations:
-        with progress.step(1 - 24 / (iterations + 30), 1 - 24 / (iterations + 31)):
-            likelihood, moments = soft.run_pass(_expect, points, k, order, mixture, soft.NO_OUTPUT)
-        _maximise(mixture, moments, *shape)
-        iterations, converged, previous = (
-            iterations + 1,
-            abs(likelihood - previous) < params.tolerance * len(points),
-            likelihood,
-        )
+    def maximise(moments: Moments) -> None:
+        _estimate(mixture, moments, ridge, least_weight, params.covariance == "tied", params.covariance == "spherical")
+        factorise(mixture)
+
+    maximise(moments)
+    previous = -math.inf
+    with progress.step(0.2, 1):
+        for iterations in progress.iterations(params.max_iterations, typical=30):  # noqa: B007
+            likelihood, moments = soft.run_pass(_expect, points, k, order, weights, mixture, soft.NO_OUTPUT)
+            maximise(moments)
+            if converged := abs(likelihood - previous) < params.tolerance * count:
+                break
+            previous = likelihood
     with progress.step(1, 1):
-        likelihood, output = _assign(points, mixture)
+        likelihood, output = _assign(points, weights, mixture)
 
-    triangle = features * (features + 1) // 2
-    free = (
-        k * features
-        + k
-        - 1
-        + {"full": k * triangle, "tied": triangle, "diagonal": k * features, "spherical": k}[params.covariance]
-    )
-    bic = free * math.log(len(points)) - 2 * likelihood
+    bic = _free_parameters(params, features) * math.log(count) - 2 * likelihood
     lower = mixture.covariances
     covariances = (
         np.where(np.tri(features, dtype=bool), lower, lower.transpose(0, 2, 1))
@@ -110,7 +106,7 @@ class FullMixture(Centers):
         covariances = covariances.reshape(*centers.shape, -1)
         mixture = Mixture(weights, centers, covariances, np.zeros_like(covariances), np.empty_like(weights))
         factorise(mixture)
-        return _assign(points, mixture)[1].labels
+        return _assign(points, UNWEIGHTED, mixture)[1].labels
 
 
 class DiagonalMixture(FullMixture):
@@ -118,33 +114,48 @@ class DiagonalMixture(FullMixture):
     arrays = FullMixture.arrays | {"covariances": "float64 clusters features"}
 
 
-def _maximise(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, spherical: bool) -> None:
-    _estimate(mixture, moments, ridge, tied, spherical)
-    factorise(mixture)
+def _free_parameters(params: MixtureParams, features: int) -> int:
+    k, triangle = params.k, features * (features + 1) // 2
+    of_covariances = {"full": k * triangle, "tied": triangle, "diagonal": k * features, "spherical": k}
+    return k * features + k - 1 + of_covariances[params.covariance]
 
 
-def _assign(points: Floats, mixture: Mixture) -> tuple[float, Output]:
+def _assign(points: Floats, weights: Floats, mixture: Mixture) -> tuple[float, Output]:
     output = soft.new_output(points, len(mixture.weights))
-    return soft.run_pass(_expect, points, len(mixture.weights), soft.FIRST_ORDER, mixture, output)[0], output
+    return soft.run_pass(_expect, points, len(mixture.weights), soft.FIRST_ORDER, weights, mixture, output)[0], output
 
 
 @kernel
 def _take_labels(
-    start: int, stop: int, points: Floats, moments: Moments, centers: Floats, labels: Ints, block: Block
+    start: int,
+    stop: int,
+    points: Floats,
+    moments: Moments,
+    weights: Floats,
+    centers: Floats,
+    labels: Ints,
+    block: Block,
 ) -> float:
     for first in range(start, stop, BLOCK):
         count = fill_block(block, points, first, stop)
         for cluster in range(len(centers)):
             for column in range(0, count, PACKET):
                 belongs = load(labels, first + column, PACKET) == cluster
-                store(block.shares, (cluster, column), select(belongs, spread(1.0, PACKET), 0.0))
-        add_moments(block, count, centers, moments)
+                store(block.memberships, (cluster, column), select(belongs, spread(1.0, PACKET), 0.0))
+        add_moments(block, count, weights[first:], centers, moments)
     return 0.0
 
 
 @kernel
 def _expect(
-    start: int, stop: int, points: Floats, moments: Moments, mixture: Mixture, output: Output, block: Block
+    start: int,
+    stop: int,
+    points: Floats,
+    moments: Moments,
+    weights: Floats,
+    mixture: Mixture,
+    output: Output,
+    block: Block,
 ) -> float:
     """Responsibilities go to the output, if there is one, or else into the moments. Gives the log-likelihood."""
     likelihood = 0.0
@@ -152,28 +163,34 @@ def _expect(
         count = fill_block(block, points, first, stop)
         fill_log_densities(block, count, mixture)
         for column in range(0, count, PACKET):
-            likelihood += _normalise(block.shares, column, real_lanes(column, count))
+            likelihood += _normalise(block.memberships, column, real_lanes(column, count), weights[first + column :])
         if len(output.labels):
-            write_output(block.shares, first, count, output)
+            write_output(block.memberships, first, count, output)
         else:
-            add_moments(block, count, mixture.centers, moments)
+            add_moments(block, count, weights[first:], mixture.centers, moments)
     return likelihood
 
 
 @inlined
-def _normalise(shares: Floats, column: int, real: Vector) -> float:
-    """Turns a packet's log densities into responsibilities, and gives its log-likelihood."""
+def _normalise(memberships: Floats, column: int, real: Vector, weights: Floats) -> float:
+    """Turns a packet's log densities into responsibilities, and gives its log-likelihood. `weights` begin at the
+    packet's first point."""
     greatest, total, product = spread(-np.inf, PACKET), spread(0.0, PACKET), 1.0
-    for cluster in range(len(shares)):
-        greatest = larger(load(shares, (cluster, column), PACKET), greatest)
-    for cluster in range(len(shares)):
-        relative = load(shares, (cluster, column), PACKET) - greatest
+    for cluster in range(len(memberships)):
+        greatest = larger(load(memberships, (cluster, column), PACKET), greatest)
+    for cluster in range(len(memberships)):
+        relative = load(memberships, (cluster, column), PACKET) - greatest
         density = select(relative > -80.0, exponential(relative), 0.0)  # no slow subnormals later
-        store(shares, (cluster, column), density)
+        store(memberships, (cluster, column), density)
         total += density
     scale, total = real / total, select(real > 0.0, total, 1.0)
-    for cluster in range(len(shares)):
-        store(shares, (cluster, column), load(shares, (cluster, column), PACKET) * scale)
+    for cluster in range(len(memberships)):
+        store(memberships, (cluster, column), load(memberships, (cluster, column), PACKET) * scale)
+    if len(weights):
+        likelihood = 0.0
+        for position in range(PACKET):
+            likelihood += weights[position] * (lane(greatest, position) + math.log(lane(total, position)))
+        return likelihood
     for position in range(PACKET):  # each total is from 1 to k, so one logarithm serves them all
         product *= lane(total, position)
     return float(lane(lane_sum(greatest * real), 0) + math.log(product))
@@ -202,28 +219,44 @@ def _ridge(centers: Floats, moments: Moments, ridge: Floats) -> None:
 
 
 @kernel
-def _estimate(mixture: Mixture, moments: Moments, ridge: Floats, tied: bool, spherical: bool) -> None:
+def _estimate(
+    mixture: Mixture, moments: Moments, ridge: Floats, least_weight: float, tied: bool, spherical: bool
+) -> None:
     covariances, count = mixture.covariances, 0.0
     k, features, width = covariances.shape
     for weight in moments.weights:
         count += weight
     for cluster in range(k):
-        weight, first = max(moments.weights[cluster], _LEAST_WEIGHT), moments.first[cluster]
+        weight, first = max(moments.weights[cluster], least_weight), moments.first[cluster]
         mixture.weights[cluster] = weight / count
         for feature in range(features):
             for column in range(min(width, feature + 1)):
                 other = column if width > 1 else feature
                 scatter = moments.second[cluster, feature, column] - first[feature] * first[other] / weight
                 covariances[cluster, feature, column] = scatter / weight + (ridge[feature] if other == feature else 0.0)
-    for feature in range(features if tied else 0):
+    if tied:
+        _pool_components(mixture)
+    if spherical:
+        _pool_features(covariances)
+    move_centers(mixture.centers, moments)
+
+
+@inlined
+def _pool_components(mixture: Mixture) -> None:
+    k, features, _ = mixture.covariances.shape
+    for feature in range(features):
         for column in range(feature + 1):
             pooled = 0.0
             for cluster in range(k):
-                pooled += mixture.weights[cluster] * covariances[cluster, feature, column]
-            covariances[:, feature, column] = pooled
-    for cluster in range(k if spherical else 0):
+                pooled += mixture.weights[cluster] * mixture.covariances[cluster, feature, column]
+            mixture.covariances[:, feature, column] = pooled
+
+
+@inlined
+def _pool_features(variances: Floats) -> None:
+    k, features, _ = variances.shape
+    for cluster in range(k):
         pooled = 0.0
         for feature in range(features):
-            pooled += covariances[cluster, feature, 0] / features
-        covariances[cluster, :, 0] = pooled
-    move_centers(mixture.centers, moments)
+            pooled += variances[cluster, feature, 0] / features
+        variances[cluster, :, 0] = pooled

@@ -15,9 +15,7 @@ from kume.algorithms.compute.lanes import (
 )
 from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.neighbors.nearest_center import PADDING, TILE
-from kume.algorithms.partitional.soft import (
-    Block,
-)
+from kume.algorithms.partitional.soft import Block
 
 _WIDE, _PADDING = 2 * TILE, 2 * PADDING  # eight registers of doubles, padded alike on every processor
 
@@ -40,10 +38,10 @@ def factorise(mixture: Mixture) -> None:
 
 @inlined
 def fill_log_densities(block: Block, count: int, mixture: Mixture) -> None:
-    """Into the block's shares."""
+    """Writes each point's log density under each weighted component in the place of its membership."""
     for column in range(0, (count + _PADDING - 1) // _PADDING * _PADDING, _WIDE):
-        for cluster in range(len(block.shares)):
-            store(block.shares, (cluster, column), _log_densities(block, column, mixture, cluster))
+        for cluster in range(len(block.memberships)):
+            store(block.memberships, (cluster, column), _log_densities(block, column, mixture, cluster))
 
 
 @inlined
@@ -52,12 +50,12 @@ def _log_densities(block: Block, column: int, mixture: Mixture, cluster: int) ->
     is_full = whitener.shape[1] > 1
     for feature in range(len(whitener)):
         offset = load(block.points, (feature, column), _WIDE) - mixture.centers[cluster, feature]
+        whitened = offset * whitener[feature, feature if is_full else 0]
         if is_full:
             store(offsets, (0, feature * _WIDE), offset)  # used flat, to stay in the nearest cache
-        white = offset * whitener[feature, feature if is_full else 0]
-        for other in range(feature if is_full else 0):
-            white = multiply_add(load(offsets, (0, other * _WIDE), _WIDE), whitener[feature, other], white)
-        squares = multiply_add(white, white, squares)
+            for other in range(feature):
+                whitened = multiply_add(load(offsets, (0, other * _WIDE), _WIDE), whitener[feature, other], whitened)
+        squares = multiply_add(whitened, whitened, squares)
     return mixture.log_scales[cluster] - squares * 0.5
 
 
@@ -69,7 +67,7 @@ def _factorise_some(first: int, stop: int, mixture: Mixture) -> None:
         log_scale = math.log(mixture.weights[cluster]) - 0.5 * features * math.log(2 * math.pi)
         for row in range(features):
             if width > 1:
-                log_scale += math.log(_extend(covariance, whitener, row))
+                log_scale += math.log(_factorise_row(covariance, whitener, row))
             else:
                 whitener[row, 0] = 1 / math.sqrt(max(covariance[row, 0], 1e-300))
                 log_scale += math.log(whitener[row, 0])
@@ -77,7 +75,7 @@ def _factorise_some(first: int, stop: int, mixture: Mixture) -> None:
 
 
 @inlined
-def _extend(covariance: Floats, whitener: Floats, row: int) -> float:
+def _factorise_row(covariance: Floats, whitener: Floats, row: int) -> float:
     """Finds a column of Cholesky's factor, kept transposed above the whitener's diagonal, and then a row of its
     inverse. Both are sums of earlier rows, which vectorise. Gives the diagonal entry."""
     factor, inverse = whitener[row, row:], whitener[row, :row]

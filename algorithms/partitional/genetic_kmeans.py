@@ -11,9 +11,9 @@ from kume.algorithms.compute import progress
 from kume.algorithms.compute.arithmetic import first_reaching
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.neighbors.centers import squared_errors
-from kume.algorithms.neighbors.nearest_center import Tiles
 from kume.algorithms.partitional import kmeans
-from kume.algorithms.partitional.lloyd import Partition, lloyd
+from kume.algorithms.partitional.lloyd import Lloyd, Partition
+from kume.algorithms.partitional.weights import weighted
 from kume.algorithms.specs.partitional import GeneticParams
 
 _SAME = 1e-7  # partitions whose errors are this close count as one
@@ -25,20 +25,17 @@ def build(data: Points, params: GeneticParams) -> Clustering:
     return clustering
 
 
-def _evolve(
-    params: GeneticParams, tiles: Tiles, weights: Floats, population: list[Partition], random: Generator
-) -> Partition:
+def _evolve(params: GeneticParams, lloyd: Lloyd, population: list[Partition], random: Generator) -> Partition:
     def parent() -> Partition:
         return kmeans.best_of(population[index] for index in random.integers(len(population), size=2))
 
-    for generation in range(params.generations):
+    for _ in progress.steps(range(params.generations), params.generations):
         one, other = parent(), parent()
         child = one.centers.copy()
         _cross(child, other.centers, random.random(params.k) < 0.5, np.zeros(params.k, np.bool_))
-        far = _draw_far_point(squared_errors(tiles.points, one.labels, one.centers), weights, random.random())
-        child[random.integers(params.k)] = tiles.points[far]
-        with progress.step(generation / params.generations, (generation + 1) / params.generations):
-            refined = lloyd(tiles, child, params.k, params.max_iterations, weights)
+        far = _draw_far_point(squared_errors(lloyd.points, one.labels, one.centers), lloyd.weights, random.random())
+        child[random.integers(params.k)] = lloyd.points[far]
+        refined = lloyd.run(child)
         errors = np.array([member.error for member in population])
         worst = int((errors >= errors.max() * (1 - _SAME)).argmax())
         if refined.error < errors[worst] and np.abs(errors - refined.error).min() > _SAME * refined.error:
@@ -53,20 +50,21 @@ def _cross(child: Floats, other: Floats, takes: Flags, matched: Flags) -> None:
         partner, least = 0, np.inf
         for candidate in range(len(other)):
             if not matched[candidate]:
-                key = 0.0
+                squares = 0.0
                 for feature in range(child.shape[1]):
-                    key += (child[center, feature] - other[candidate, feature]) ** 2
-                if key < least:
-                    partner, least = candidate, key
+                    squares += (child[center, feature] - other[candidate, feature]) ** 2
+                if squares < least:
+                    partner, least = candidate, squares
         matched[partner] = True
-        for feature in range(child.shape[1] if takes[center] else 0):
-            child[center, feature] = other[partner, feature]
+        if takes[center]:
+            for feature in range(child.shape[1]):
+                child[center, feature] = other[partner, feature]
 
 
 @kernel
 def _draw_far_point(errors: Floats, weights: Floats, draw: float) -> int:
     total = 0.0
     for row in range(len(errors)):
-        total += weights[row] * errors[row] if len(weights) else errors[row]
+        total += weighted(errors[row], weights, row)
         errors[row] = total
     return first_reaching(errors, draw * total)

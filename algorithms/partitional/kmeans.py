@@ -1,6 +1,6 @@
 """k-means: Lloyd's iteration from a given start, or from the best of several random ones. O(n k d) an iteration."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
@@ -11,12 +11,13 @@ from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute import progress
 from kume.algorithms.models import Centers
-from kume.algorithms.neighbors.nearest_center import Tiles, make_tiles
-from kume.algorithms.partitional.lloyd import UNWEIGHTED, Partition, lloyd
-from kume.algorithms.partitional.seeding import kmeans_plus_plus, random_partition, weighted_sample
+from kume.algorithms.neighbors.nearest_center import make_tiles
+from kume.algorithms.partitional.lloyd import Lloyd, Partition
+from kume.algorithms.partitional.seeding import coreset, kmeans_plus_plus, random_partition
+from kume.algorithms.partitional.weights import weights_of
 from kume.algorithms.specs.partitional import StartedParams
 
-Improvement = Callable[[Tiles, Floats, list[Partition], Generator], Partition]
+Improvement = Callable[[Lloyd, list[Partition], Generator], Partition]
 
 
 def build(data: Points, params: StartedParams) -> Clustering:
@@ -26,21 +27,26 @@ def build(data: Points, params: StartedParams) -> Clustering:
 
 def fit(data: Points, params: StartedParams, improve: Improvement | None = None) -> Partition:
     """`improve` may search on from the restarts' partitions, for a better one."""
-    points, random = data.space.points, data.random()
-    tiles, sample_size = make_tiles(points), max(10_000, 40 * params.k)
-    given = None if isinstance(params.init, str) else given_start(data, params)
-    sampled = given is None and len(points) > 2 * sample_size
-    sample, weights = weighted_sample(points, sample_size, random) if sampled else (points, UNWEIGHTED)
-    trial_tiles = make_tiles(sample) if sampled else tiles
-    with progress.step(0, 0.3 if sampled else 1):
-        with progress.step(0, 0.1 if improve else 1):
-            starts = _random_starts(sample, weights, params, random) if given is None else [given]
-            trials = _refined(trial_tiles, weights, starts, params)
-            found = list(trials) if improve else [best_of(trials)]
+    points, weights, random = data.space.points, weights_of(data), data.random()
+
+    def lloyd_on(points: Floats, weights: Floats) -> Lloyd:
+        return Lloyd(make_tiles(points), weights, params.k, params.max_iterations)
+
+    def search(lloyd: Lloyd) -> Partition:
+        if improve is None:
+            return best_of(_restarts(lloyd, data, params, random))
+        with progress.step(0, 0.1):
+            population = list(_restarts(lloyd, data, params, random))
         with progress.step(0.1, 1):
-            best = improve(trial_tiles, weights, found, random) if improve else found[0]
+            return improve(lloyd, population, random)
+
+    sample_size = max(10_000, 40 * params.k)
+    if len(points) <= 2 * sample_size or not isinstance(params.init, str):
+        return search(lloyd_on(points, weights))
+    with progress.step(0, 0.3):
+        best = search(lloyd_on(*coreset(points, weights, sample_size, random)))
     with progress.step(0.3, 1):
-        return lloyd(tiles, best.centers, params.k, params.max_iterations) if sampled else best
+        return lloyd_on(points, weights).run(best.centers)
 
 
 def best_of(partitions: Iterable[Partition]) -> Partition:
@@ -75,20 +81,16 @@ def clustering_of(partition: Partition, resolved: dict[str, Any]) -> Clustering:
     )
 
 
-def _random_starts(
-    points: Floats, weights: Floats, params: StartedParams, random: Generator
-) -> Iterable[Floats | Ints]:
-    if params.init == "random_partition":
-        return (random_partition(len(points), params.k, random) for _ in range(params.restarts))
-    with progress.step(0, 0.3):
-        return list(kmeans_plus_plus(points, weights, params.k, params.restarts, random))
-
-
-def _refined(
-    tiles: Tiles, weights: Floats, starts: Iterable[Floats | Ints], params: StartedParams
-) -> Iterator[Partition]:
-    count = params.restarts if isinstance(params.init, str) else 1
-    for index, start in enumerate(starts):
-        with progress.step(0.3 + 0.7 * index / count, 0.3 + 0.7 * (index + 1) / count):
-            partition = lloyd(tiles, start, params.k, params.max_iterations, weights)
-        yield partition
+def _restarts(lloyd: Lloyd, data: Points, params: StartedParams, random: Generator) -> Iterable[Partition]:
+    starts: Iterable[Floats | Ints]
+    if params.init == "kmeans++":
+        with progress.step(0, 0.3):
+            starts = kmeans_plus_plus(lloyd.points, lloyd.weights, params.k, params.restarts, random)
+    elif params.init == "random_partition":
+        starts = (random_partition(len(lloyd.points), params.k, random) for _ in range(params.restarts))
+    else:
+        yield lloyd.run(given_start(data, params))
+        return
+    with progress.step(0.3, 1):
+        for start in progress.steps(starts, params.restarts):
+            yield lloyd.run(start)

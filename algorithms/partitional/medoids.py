@@ -7,7 +7,6 @@ import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.clustering import Clustering, Points
-from kume.algorithms.compute.arithmetic import total
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import larger, load, select, smaller, spread, store
 from kume.algorithms.compute.threads import map_chunks
@@ -21,6 +20,7 @@ from kume.algorithms.neighbors.metrics import (
     packet_lengths,
     put_in_packet,
 )
+from kume.algorithms.partitional.weights import weighted_total
 
 IMPROVEMENT = 1 - 1e-10  # a cost must fall below this share to count as lower, whatever the rounding
 
@@ -48,27 +48,41 @@ class Assignment(NamedTuple):
         )
 
 
+class NearestTwo(NamedTuple):
+    """What the cost of a swap depends on, for each point."""
+
+    nearest: Ints  # which medoid
+    to_nearest: Floats
+    to_second: Floats
+    weights: Floats
+
+
+def chunk_packets(space: Space, k: int, most: int) -> int:
+    """Packets of points to measure against k medoids in a chunk: few enough that an interrupt is soon seen."""
+    return max(1, min(most, (1 << 23) // (k * space.points.shape[1])))
+
+
 class Medoids:
-    def __init__(self, space: Space, rows: np.ndarray) -> None:
+    def __init__(self, space: Space, weights: Floats, rows: np.ndarray) -> None:
         self.space, self.rows = space, np.array(rows, np.int32)
         self._packets = as_packets(space.points)
         padded = len(self._packets) * PACKET
-        self._distances = np.empty((len(rows), padded))
-        self.nearest, self.to_nearest, self.to_second = np.zeros(padded, np.int32), np.empty(padded), np.empty(padded)
+        self._distances = distances = np.empty((len(rows), padded))
+        # Memory is slow when first written. A chunk of points writes to every row, and would wait for all of it.
+        map_chunks(lambda first, stop: distances[first:stop].fill(0), len(rows), (1 << 22) // padded + 1, quietly=True)
+        self.nearest_two = NearestTwo(np.zeros(padded, np.int32), np.empty(padded), np.empty(padded), weights)
         self.replace(0, self.rows)
 
     def replace(self, first_slot: int, rows: Any) -> None:
         self.rows[first_slot : first_slot + len(rows)] = rows
-        count, found = len(self.space.points), (self.nearest, self.to_nearest, self.to_second)
-        arguments = self.space, self._packets, self.rows, first_slot, first_slot + len(rows), self._distances, *found
-        map_chunks(_rank_medoids, count, 1 << 15, *arguments, quietly=True)
-        self.cost = total(self.to_nearest[:count])
-
-    def standing(self) -> tuple[Ints, Floats, Floats]:
-        return self.nearest, self.to_nearest, self.to_second
+        count, found = len(self.space.points), self.nearest_two
+        arguments = self.space, self._packets, self.rows, first_slot, first_slot + len(rows), self._distances, found
+        chunk = PACKET * chunk_packets(self.space, len(rows), 1 << 11)
+        map_chunks(_find_nearest_two, count, chunk, *arguments, quietly=True)
+        self.cost = weighted_total(found.to_nearest[:count], found.weights)
 
     def assignment(self) -> Assignment:
-        return Assignment(self.rows, self.nearest[: len(self.space.points)], self.cost)
+        return Assignment(self.rows, self.nearest_two.nearest[: len(self.space.points)], self.cost)
 
 
 @kernel
@@ -83,22 +97,25 @@ def fill_distances(space: Space, candidates: Ints, packet: Floats, distances: Fl
 
 
 @kernel
-def swap_costs(distances: Floats, standing: tuple[Ints, Floats, Floats], costs: Floats) -> None:
+def swap_costs(distances: Floats, nearest_two: NearestTwo, costs: Floats) -> None:
     """`costs[m]` gets the total distance with each candidate in medoid m's place; the last row, with it added."""
-    nearest, to_nearest, to_second = standing
+    nearest, to_nearest, to_second, weights = nearest_two
     costs[:] = 0.0
     with_candidate = spread(0.0, PACKET)
     for row in range(len(distances)):
         to_candidate, medoid = load(distances, (row, 0), PACKET), nearest[row]
-        with_candidate += smaller(to_candidate, to_nearest[row])
+        distance = smaller(to_candidate, to_nearest[row])
         removal = smaller(larger(to_candidate, to_nearest[row]), to_second[row]) - to_nearest[row]
+        if len(weights):
+            distance, removal = distance * weights[row], removal * weights[row]
+        with_candidate += distance
         store(costs, (medoid, 0), load(costs, (medoid, 0), PACKET) + removal)
     for medoid in range(len(costs)):
         store(costs, (medoid, 0), load(costs, (medoid, 0), PACKET) + with_candidate)
 
 
 @kernel
-def _rank_medoids(
+def _find_nearest_two(
     start: int,
     stop: int,
     space: Space,
@@ -107,9 +124,7 @@ def _rank_medoids(
     first_new: int,
     last_new: int,
     distances: Floats,
-    nearest: Ints,
-    to_nearest: Floats,
-    to_second: Floats,
+    found: NearestTwo,
 ) -> None:
     for slot in range(first_new, last_new):
         lengths_from(space, packets, rows[slot], start, stop, distances[slot])
@@ -117,12 +132,12 @@ def _rank_medoids(
         best = second = spread(np.inf, PACKET)
         slots = spread(np.int32(0), PACKET)
         for slot in range(len(rows)):
-            some = load(distances, (slot, first), PACKET)
+            to_medoid = load(distances, (slot, first), PACKET)
             best, second, slots = (
-                smaller(some, best),
-                smaller(larger(some, best), second),
-                select(some < best, slot, slots),
+                smaller(to_medoid, best),
+                smaller(larger(to_medoid, best), second),
+                select(to_medoid < best, slot, slots),
             )
-        store(nearest, first, slots)
-        store(to_nearest, first, best)
-        store(to_second, first, second)
+        store(found.nearest, first, slots)
+        store(found.to_nearest, first, best)
+        store(found.to_second, first, second)

@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from kume.algorithms import fitting
+from kume.algorithms.arrays import Floats
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.meter import Measured, measure
 from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
@@ -22,7 +24,8 @@ from kume.algorithms.specs.table import Table
 NO_STRUCTURE_BELOW = 0.3
 _UNEVEN_SPREADS = 1.6  # the ratio of standard deviations from which standardising is worth a try
 _MOST_FULL_RUNS = 3
-_FAITHFUL = 0.9
+_LEAST_COUNTED_WEIGHT = 0.5  # whole numbers cannot count rows that are lighter
+_FAITHFUL = 0.9  # the agreement from which a full run has found the sample's partition
 _RUNNERS_UP = 4
 
 
@@ -41,6 +44,8 @@ class Build:
 
     def finish(self, recipe: Recipe) -> Fit:
         ranking, k = self._search.answer, recipe.params["k"]
+        if recipe.weights is not None:
+            ranking = ranking._replace(best_first=list(filter(self._suits_weights, ranking.best_first)))
         ranked = _unlike_each_other(ranking.best_first)
         has_structure = bool(ranked) and (
             k or max(each.plausibility for each in ranking.best_first) >= NO_STRUCTURE_BELOW
@@ -59,12 +64,24 @@ class Build:
             "candidates": len(ranking.best_first),
             "resolved": fit.params,
         }
-        remarks = fit.remarks
+        remarks = [*fit.remarks, *_passed_over(self._search.answer.best_first, ranked)]
         if not has_structure:
             remarks = [each for each in remarks if "only one cluster" not in each]
             remarks.append("There is only one cluster: set params.k to split the rows all the same.")
         clustering = replace(fit.clustering, details=found | fit.clustering.details)
         return replace(fit, clustering=clustering, cost=self._search.cost, remarks=remarks, asked=recipe)
+
+    def _suits_weights(self, judged: Judged) -> bool:
+        """Whether its algorithm takes weights, and any sizes among its parameters can be given in their unit."""
+        candidate = judged.candidate
+        counts_rows = candidate.min_cluster_size > 1 or bool({"min_size", "min_samples"} & set(candidate.params))
+        if counts_rows and self._search.answer.size.weight < _LEAST_COUNTED_WEIGHT:
+            return False
+        try:
+            Recipe.model_validate(dict(self._recipe_of(judged)) | {"truth": None, "weights": None})
+        except ValidationError:
+            return False
+        return CATALOG[candidate.algorithm].takes_weights
 
     def _run(self, recipe: Recipe) -> Fit:
         fit = fitting.Build(self._table, recipe).finish(recipe)
@@ -72,8 +89,8 @@ class Build:
         return fit
 
     def _run_best(self, ranked: list[Judged], ranking: Ranking) -> tuple[Judged, Recipe, Fit]:
-        """On many more rows than its sample, a method may find something else. Then those that found the same
-        partition, or nearly, get their turn."""
+        """On many more rows than its sample, or with weights, a method may find something else. Then those
+        that found the same partition, or nearly, get their turn."""
         best, tried = ranked[0], []
         similar = (
             each for each in ranking.best_first if _agreement(each.candidate.labels, best.candidate.labels) >= _FAITHFUL
@@ -85,19 +102,21 @@ class Build:
             fit = self._run(recipe)
             on_sample = fit.arrays["labels"][self._kept_rows[ranking.rows]]
             tried.append((_agreement(on_sample, best.candidate.labels), pick, recipe, fit))
-            if tried[-1][0] >= _FAITHFUL or len(ranking.rows) == len(self._kept_rows):
+            if tried[-1][0] >= _FAITHFUL or (len(ranking.rows) == len(self._kept_rows) and recipe.weights is None):
                 break
         return max(tried, key=lambda each: each[0])[1:]
 
     def _recipe_of(self, judged: Judged) -> Recipe:
-        candidate, growth = judged.candidate, len(self._kept_rows) / len(judged.candidate.labels)
+        """Sizes that counted rows of the sample grow to count the weight of all rows."""
+        candidate, (rows, weight) = judged.candidate, self._search.answer.size
+        growth = rows / len(candidate.labels)
         params = dict(candidate.params)
         if "min_size" in params:
-            params["min_size"] = round(params["min_size"] * growth)
+            params["min_size"] = round(params["min_size"] * growth * weight)
         if "min_samples" in params:  # a density is as smooth as before with far fewer than in proportion
-            params["min_samples"] = min(round(params["min_samples"] * growth**0.5), 64)
+            params["min_samples"] = round(min(params["min_samples"] * growth**0.5, 64) * weight)
         recipe = _as_job(self._recipes[judged.view], candidate.algorithm, params)
-        least = round(candidate.min_cluster_size * growth) if candidate.min_cluster_size > 1 else 1
+        least = round(candidate.min_cluster_size * growth * weight) if candidate.min_cluster_size > 1 else 1
         return recipe.model_copy(update={"min_cluster_size": max(least, recipe.min_cluster_size)})
 
     def _shown(self, judged: Judged) -> dict[str, Any]:
@@ -115,14 +134,19 @@ def standardised(recipe: Recipe, prepared: Prepared) -> Recipe | None:
         or recipe.metric not in ("euclidean", "manhattan", "chebyshev", "minkowski")
     ):
         return None
-    some = prepared.original[:: len(prepared.original) // 5000 + 1]
+    some = slice(None, None, len(prepared.original) // 5000 + 1)
+    weights = None if prepared.weights is None else prepared.weights[some]
     spreads = [
-        (column - column[0]).std() if name not in prepared.preparation.levels else 0.5
-        for name, column in zip(prepared.preparation.features, some.T, strict=True)
+        _deviation(column - column[0], weights) if name not in prepared.preparation.levels else 0.5
+        for name, column in zip(prepared.preparation.features, prepared.original[some].T, strict=True)
     ]
     if max(spreads) <= _UNEVEN_SPREADS * min((each for each in spreads if each), default=np.inf):
         return None
     return recipe.model_copy(update={"preprocess": recipe.preprocess.model_copy(update={"scale": "standard"})})
+
+
+def _deviation(values: Floats, weights: Floats | None) -> float:
+    return float(np.sqrt(np.cov(values, aweights=weights, ddof=0)))
 
 
 def _as_job(recipe: Recipe, algorithm: str, params: dict[str, Any]) -> Recipe:
@@ -132,7 +156,7 @@ def _as_job(recipe: Recipe, algorithm: str, params: dict[str, Any]) -> Recipe:
 
 
 def _request(recipe: Recipe) -> dict[str, Any]:
-    """What to send to `POST /jobs`, with the same data, for the same labels."""
+    """What to send to `POST /jobs`, with the same data and weights, for the same labels."""
     return recipe.model_dump(exclude={"truth", "weights", "kind"} | (set() if recipe.kind == "table" else {"features"}))
 
 
@@ -162,6 +186,19 @@ def _reason(pick: Judged, fit: Fit, candidates: int) -> str:
         f"Of {counted(candidates, 'candidate')}, {found} best follows the data's gaps, dense spots and shapes "
         f"(plausibility {pick.plausibility:.2f} of 1)."
     )
+
+
+def _passed_over(best_first: list[Judged], allowed: list[Judged]) -> list[str]:
+    """A warning, if the weights ruled out the most plausible partition."""
+    if not best_first or best_first[0].plausibility < NO_STRUCTURE_BELOW:
+        return []
+    best = best_first[0].candidate
+    if allowed and (allowed[0].candidate is best or _agreement(best.labels, allowed[0].candidate.labels) >= _FAITHFUL):
+        return []
+    found = f"{best.algorithm} with {counted(best.clusters, 'cluster')} is more plausible"
+    if CATALOG[best.algorithm].takes_weights:
+        return [f"{found}, but its sizes cannot be given in the weights' unit: scale the weights to a mean near 1."]
+    return [f"{found}, but it takes no weights: omit them to allow it."]
 
 
 def _no_structure(ranked: list[Judged]) -> str:

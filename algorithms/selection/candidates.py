@@ -1,6 +1,7 @@
 """Candidate partitions from the catalog. Each structure is built once and cut many times."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from kume.algorithms.specs.catalog import CATALOG
 
 _COUNTS = [*range(2, 16), 17, 20, 23, 26, 30, 35, 40, 45, 50, 60]
 _GINI_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 1.0)
-_MATRIX_ROWS = 1500  # average linkage needs n², and so cannot follow its sample to many more rows
+_MATRIX_ROWS = 1500  # average linkage needs n², and so could not be run on many more rows
 _MOST_FULL_FEATURES = 40
 
 
@@ -38,21 +39,22 @@ class Candidate(NamedTuple):
 Offer = Callable[[Iterable[Candidate]], list[float]]
 
 
-def offer_candidates(data: Points, k: int | None, is_everything: bool, offer: Offer) -> None:
+def offer_candidates(data: Points, k: int | None, all_rows: int, offer: Offer) -> None:
+    """`data` may be a sample of `all_rows` rows."""
     count, features = data.space.points.shape
     sites, links = single_links(data.space)
     most = min(len(sites.first_points), k or max(2, count // 3))
     counts = [each for each in ([k] if k else _COUNTS) if each <= most]
     for index, gini in enumerate(_GINI_THRESHOLDS):
-        tree, own_counts = genie(sites, links, gini), counts if gini <= 0.3 or k else counts[:11]
+        tree, own_counts = genie(sites, links, gini, data.weights), counts if gini <= 0.3 or k else counts[:11]
         offer(
             Candidate("genie", {"k": each, "gini_threshold": gini}, cut(tree, TreeCut(k=each)).labels)
             for each in own_counts
         )
         progress.report(0.08 * (index + 1))
-    offer(_dense_regions(data))
+    offer(_dense_regions(replace(data, weights=None)))  # its sizes count rows of the sample
     progress.report(0.6)
-    if is_everything and count <= _MATRIX_ROWS:
+    if all_rows <= _MATRIX_ROWS:
         offer(_cuts(data, "agglomerative", {"linkage": "average"}, [{"k": each} for each in counts[:14]]))
     if data.space.metric.kind != EUCLIDEAN:
         offer(_fitted(data, "clara", {"k": each}) for each in counts[:9])

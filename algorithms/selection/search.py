@@ -13,10 +13,11 @@ from kume.algorithms.compute import progress
 from kume.algorithms.evaluation.plausibility.evidence import Survey
 from kume.algorithms.evaluation.plausibility.judge import plausibility
 from kume.algorithms.evaluation.plausibility.ranking import merits
-from kume.algorithms.neighbors.distinct import draw_sample
+from kume.algorithms.partitional.weights import are_equal, capped, sample_by_weight
 from kume.algorithms.selection.candidates import Candidate, offer_candidates
 
 SAMPLE_ROWS = 8000
+_LEAST_ROWS = 50  # to judge by, however few rows hold most of the weight
 _MOST_NOISE = 0.25
 
 
@@ -27,28 +28,51 @@ class Judged(NamedTuple):
     plausibility: float
 
 
+class Size(NamedTuple):
+    """The data is about as informative as this many rows, each of this weight."""
+
+    rows: int
+    weight: float
+
+
 class Ranking(NamedTuple):
     best_first: list[Judged]
     rows: Ints  # the points that the candidates label
+    size: Size  # of the whole data
 
 
 def search(views: Sequence[Points], k: int | None, judge: Callable[[Floats | None], float] = plausibility) -> Ranking:
     """`views` are the same rows, prepared in different ways."""
     count, features = views[0].space.points.shape
-    rows = draw_sample(views[0].space, SAMPLE_ROWS if features <= 4 else SAMPLE_ROWS // 2, k or 1, views[0].random())
+    size, most = _effective_size(views[0]), SAMPLE_ROWS if features <= 4 else SAMPLE_ROWS // 2
+    # No row is drawn twice, since copies would look like dense spots. So the rows drawn can be dense where the weight
+    # is only if enough of the light ones are left out.
+    rows, stands_for = sample_by_weight(views[0], min(most, size.rows), k or 1, views[0].random())
+    weights = None if are_equal(stands_for) else stands_for
     judged: list[Judged] = []
     for view, data in enumerate(views if count > 1 else ()):
-        sample = replace(data, space=data.space.subset(rows), rows=data.rows[rows])
+        sample = replace(data, space=data.space.subset(rows), rows=data.rows[rows], weights=weights)
         with progress.step(view / len(views), (view + 1) / len(views)):
-            judged += _judge_all(sample, view, k, len(rows) == count, judge)
+            judged += _judge_all(sample, view, k, count, judge)
     if not judged:
-        return Ranking([], rows)
+        return Ranking([], rows, size)
     blended = merits([each.plausibility for each in judged], lambda index: judged[index].candidate.labels)
-    return Ranking([judged[index] for index in np.argsort(np.negative(np.round(blended, 9)), kind="stable")], rows)
+    return Ranking(
+        [judged[index] for index in np.argsort(np.negative(np.round(blended, 9)), kind="stable")], rows, size
+    )
+
+
+def _effective_size(data: Points) -> Size:
+    """Kish's (1965) effective sample size."""
+    if data.weights is None:
+        return Size(len(data.rows), 1)
+    weights = capped(data.weights, _LEAST_ROWS)
+    typical = float(np.average(weights, weights=weights))
+    return Size(round(weights.sum() / typical), typical)
 
 
 def _judge_all(
-    data: Points, view: int, k: int | None, is_everything: bool, judge: Callable[[Floats | None], float]
+    data: Points, view: int, k: int | None, all_rows: int, judge: Callable[[Floats | None], float]
 ) -> list[Judged]:
     with progress.step(0, 0):
         survey = Survey(data.space, data.seed)
@@ -64,7 +88,7 @@ def _judge_all(
                 judged.append(Judged(candidate, view, seen[key], judge(seen[key])))
         return [each.plausibility for each in judged[first:]]
 
-    offer_candidates(data, k, is_everything, offer)
+    offer_candidates(data, k, all_rows, offer)
     if k:  # whoever names k wants the rows divided, and not mostly set aside
         return [
             each

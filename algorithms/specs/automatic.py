@@ -22,6 +22,7 @@ AUTO = Algorithm(
     params=AutoParams,
     estimate=_search_and_run,
     invariances=("unit", "offset"),
+    takes_weights=True,
     runs_others=True,
     sweep={},
     more_clusters="set params.k",

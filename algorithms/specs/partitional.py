@@ -89,7 +89,8 @@ class SomParams(Params):
     columns: Annotated[int, Field(ge=1, le=200)] = 3
     """Columns of units."""
     epochs: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """Samples to draw, in multiples of the rows. By default enough for 2,000 a unit."""
+    """Samples to draw, in multiples of the rows. By default enough for 2,000 a unit. A weighted row counts as its
+    multiple of the least weight, until the rows number 2,000 a unit."""
 
 
 def _center_passes(shape: Shape, params: StartedParams) -> Estimate:
@@ -129,9 +130,10 @@ _BY_CENTERS: dict[str, Any] = {
     "family": "partitional",
     "metrics": EUCLIDEAN_METRICS,
     "takes_matrices": False,
+    "takes_weights": True,
     "invariances": ("unit", "offset"),
 }
-_BY_MEDOIDS: dict[str, Any] = {"family": "partitional", "invariances": ("unit", "offset")}
+_BY_MEDOIDS: dict[str, Any] = {"family": "partitional", "takes_weights": True, "invariances": ("unit", "offset")}
 
 PARTITIONAL = [
     Algorithm(
@@ -166,7 +168,7 @@ PARTITIONAL = [
     ),
     Algorithm(
         name="fuzzy_cmeans",
-        rule="Alternates graded memberships and weighted means; a row goes to its largest membership.",
+        rule="Alternates soft memberships and weighted means; a row goes to its largest membership.",
         source="Dunn 1973; Bezdek 1981",
         complexity="O(n k d) an iteration",
         module="kume.algorithms.partitional.fuzzy_cmeans",

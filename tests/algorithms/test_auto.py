@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from kume.algorithms.evaluation.plausibility.evidence import NAMES
 from kume.algorithms.evaluation.plausibility.judge import WEIGHTS_FILE
-from kume.algorithms.selection import search
+from kume.algorithms.selection import auto, search
+from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.table import Column
 from tests.support.data import groups
 from tests.support.jobs import run
@@ -82,3 +84,46 @@ def test_the_training_script_writes_weights_like_the_shipped_ones(monkeypatch):
         json.loads(WEIGHTS_FILE.read_text()),
     )
     assert list(fitted) == list(shipped) and tuple(fitted["evidence"]) == tuple(shipped["evidence"]) == NAMES
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e9])
+@pytest.mark.parametrize("name", ["groups", "moons"])
+def test_weighted_structure_is_found_and_the_chosen_job_repeats_it(name, unit):
+    points, truth = CLEAR[name]
+    weights = (np.random.default_rng(0).integers(1, 5, len(points)) * unit).tolist()
+    outcome = run("auto", points, weights=weights)
+    model = outcome.summary.model
+    assert adjusted_rand_score(truth, outcome.arrays["labels"]) > 0.95
+    assert all(CATALOG[each["algorithm"]].takes_weights for each in [model["chosen"], *model["runners_up"]])
+    alone = run(rows=points, weights=weights, **model["chosen"])
+    np.testing.assert_array_equal(alone.arrays["labels"], outcome.arrays["labels"])
+
+
+def test_structure_that_is_only_in_the_weights_is_found():
+    points = np.random.default_rng(0).uniform(0, 20, (4000, 2))
+    squares = np.square(points[:, None] - [[4, 4], [15, 6], [9, 16]]).sum(axis=2)
+    weights = 1e-6 + 100 * np.exp(-squares.min(axis=1) / 3)
+    labels, heavy = run("auto", points, weights=weights.tolist()).arrays["labels"], weights > 10
+    assert adjusted_rand_score(squares.argmin(axis=1)[heavy], labels[heavy]) > 0.95
+
+
+@pytest.mark.parametrize("spread", [0.5, 2])
+def test_random_weights_make_no_structure_in_noise(spread):
+    random = np.random.default_rng(0)
+    outcome = run("auto", random.normal(size=(1000, 2)), weights=random.lognormal(3, spread, 1000).tolist())
+    assert outcome.summary.model["reason"].startswith("No cluster structure")
+    assert not outcome.arrays["labels"].any()
+
+
+def test_weights_of_one_change_nothing():
+    points = CLEAR["groups"][0]
+    plain, weighted = run("auto", points), run("auto", points, weights=[1] * len(points))
+    np.testing.assert_array_equal(weighted.arrays["labels"], plain.arrays["labels"])
+
+
+def test_a_better_choice_that_takes_no_weights_is_named(monkeypatch):
+    catalog = {name: replace(entry, takes_weights=name in ("kmeans", "clara")) for name, entry in CATALOG.items()}
+    monkeypatch.setattr(auto, "CATALOG", catalog)
+    summary = run("auto", CLEAR["circles"][0], weights=[1, 2] * 300).summary
+    assert summary.model["chosen"]["algorithm"] in ("kmeans", "clara")
+    assert any("2 clusters is more plausible, but it takes no weights" in each for each in summary.warnings)

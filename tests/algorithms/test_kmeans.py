@@ -8,6 +8,7 @@ from sklearn.cluster import KMeans
 
 from kume.algorithms.compute import progress
 from kume.algorithms.neighbors.nearest_center import make_tiles, nearest_centers
+from kume.algorithms.partitional import lloyd, seeding, soft
 from kume.algorithms.specs.errors import InvalidInput
 from tests.support.data import FAMILIES, IRIS, TUTORIAL, awkward, groups
 from tests.support.jobs import canonical, labels_of, run, sizes_of
@@ -114,3 +115,48 @@ def test_progress_follows_the_restarts(monkeypatch):
     run("kmeans", IRIS, {"k": 3, "restarts": 50})
     heard = np.unique(np.maximum.accumulate(reached))
     assert len(heard) >= 50 and np.diff(heard).max() < 0.05
+
+
+@pytest.mark.parametrize(("rows", "features", "k"), [(200, 2, 4), (30_000, 3, 9)])
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+def test_weights_follow_scikit_learn(rows, features, k, unit):
+    points, weights = groups(rows, features, apart=1)[0], np.random.default_rng(0).lognormal(size=rows)
+    theirs = KMeans(k, init=points[:k], n_init=1, tol=0).fit(points, sample_weight=weights)
+    ours = run("kmeans", points, {"k": k, "init": points[:k].tolist()}, weights=(weights * unit).tolist())
+    assert ours.arrays["labels"].tolist() == canonical(theirs.labels_)
+    assert ours.summary.model["squared_error"] / unit == pytest.approx(theirs.inertia_)
+
+
+def test_a_huge_weight_passing_through_a_cluster_leaves_its_mean_right():
+    outcome = run(
+        "kmeans", [1, 2, -90, 90, -91, 91], {"k": 3, "init": [0, 0, 0, 0, 1, 2]}, weights=[0.01, 0.03, *[1e15] * 4]
+    )
+    assert outcome.arrays["centers"][:, 0] == pytest.approx([1.75, -90.5, 90.5])
+
+
+def test_a_coreset_stands_for_the_weighted_rows():
+    points, truth = groups(50_000)
+    weights = np.array([1.0, 10, 100])[truth]
+    weights[0] = 1e6
+    sample, stands_for = seeding.coreset(points, weights, 5000, np.random.default_rng(0))
+    found = np.bincount(np.rint(sample.mean(axis=1) / 12).astype(int), stands_for)
+    assert found == pytest.approx(np.bincount(truth, weights), rel=0.2)
+
+
+def test_long_chunks_are_split_without_changing_the_answer(monkeypatch):
+    points = groups(4000, 8, apart=1)[0]
+    expected = run("gaussian_mixture", points, {"k": 12, "max_iterations": 5})
+    for module, name in ((lloyd, "_LONG_CHUNK"), (seeding, "_MOST_WORK"), (soft, "_MOST_WORK")):
+        monkeypatch.setattr(module, name, 1)
+    split = run("gaussian_mixture", points, {"k": 12, "max_iterations": 5})
+    np.testing.assert_allclose(split.arrays["centers"], expected.arrays["centers"])
+
+
+@pytest.mark.parametrize("init", ["kmeans++", "random_partition"])
+def test_small_inputs_iterate_as_large_ones_do(init, monkeypatch):
+    params = {"k": 20, "init": init}
+    expected = run("kmeans", IRIS, params)
+    monkeypatch.setattr(lloyd, "_SMALL_PASS", 0)
+    found = run("kmeans", IRIS, params)
+    assert found.summary.model == expected.summary.model
+    np.testing.assert_array_equal(found.arrays["labels"], expected.arrays["labels"])

@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.mixture import GaussianMixture
 
 from kume.algorithms.partitional import som
+from kume.algorithms.partitional.weights import capped
 from tests.support.data import IRIS, groups
 from tests.support.jobs import canonical, labels_of, run, sizes_of
 
@@ -127,3 +128,83 @@ def test_the_map_is_trained_as_defined():
     outcome = run("som", points, {"rows": 4, "columns": 5, "epochs": 5})
     assert outcome.arrays["labels"].tolist() == canonical(cdist(points, units).argmin(axis=1))
     assert outcome.summary.model["quantization_error"] == pytest.approx(cdist(points, units).min(axis=1).mean())
+
+
+BY_CENTERS = [
+    ("kmeans", {"k": 5}),
+    ("genetic_kmeans", {"k": 9, "generations": 20}),
+    *(("gaussian_mixture", {"k": 4, "covariance": each}) for each in ("full", "tied", "diagonal", "spherical")),
+    *(("fuzzy_cmeans", {"k": 4, "fuzziness": each}) for each in (1.5, 2)),
+    ("som", {}),
+]
+BY_MEDOIDS = [(name, {"k": 3}) for name in ("pam", "clara", "clarans")]
+
+
+def whole_weights(rows):
+    return np.random.default_rng(1).integers(1, 5, rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "rows"),
+    [
+        *((*each, 301) for each in BY_CENTERS),
+        ("pam", {"k": 3}, 90),
+        ("kmeans", {"k": 7}, 21_000),
+        ("gaussian_mixture", {"k": 3}, 21_000),
+    ],
+)
+def test_whole_weights_are_copies(name, params, rows):
+    points, weights = groups(rows, apart=2)[0], whole_weights(rows)
+    weighted = run(name, points, params, weights=weights.tolist())
+    copied = run(name, np.repeat(points, weights, axis=0), params)
+    np.testing.assert_array_equal(np.repeat(weighted.arrays["labels"], weights), copied.arrays["labels"])
+    assert weighted.summary.model == pytest.approx(copied.summary.model, rel=1e-9)
+
+
+@pytest.mark.parametrize(("name", "params"), BY_CENTERS + BY_MEDOIDS)
+def test_the_unit_of_the_weights_changes_no_label(name, params):
+    points, weights = groups(301, apart=2)[0], whole_weights(301)
+    assert labels_of(name, points, params, weights=[1] * 301) == labels_of(name, points, params)
+    expected = labels_of(name, points, params, weights=weights.tolist())
+    for unit in (1e-15, 0.3, 1e14):
+        assert labels_of(name, points, params, weights=(weights * unit).tolist()) == expected
+
+
+@pytest.mark.parametrize(("name", "rows"), [("pam", 300), ("pam", 2500), ("clarans", 60)])
+def test_no_single_swap_improves_weighted_medoids(name, rows):
+    points, weights = groups(rows, 3, apart=1)[0], np.random.default_rng(0).lognormal(size=rows)
+    params = {"k": 4} | ({"max_failures": 50_000} if name == "clarans" else {})
+    outcome, distances = run(name, points, params, weights=weights.tolist()), cdist(points, points)
+    medoids, cost = outcome.arrays["medoids"], outcome.summary.model["total_distance"]
+    assert cost == pytest.approx(distances[medoids].min(axis=0) @ weights)
+    for slot in range(4):
+        others = distances[np.delete(medoids, slot)].min(axis=0)
+        assert (np.minimum(distances, others) @ weights).min() >= cost * (1 - 1e-9)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("kmeans", 30_000), ("pam", 2500), ("clara", 5000), ("clarans", 2000)])
+def test_samples_follow_the_weights(name, rows):
+    """Nearly all rows are a light, distant cloud, which would take every centre if each row counted once."""
+    heavy, truth = groups(60)
+    points = np.vstack([heavy, np.random.default_rng(0).normal(100, 30, (rows, 2))])
+    assert labels_of(name, points, {"k": 3}, weights=[1] * 60 + [1e-9] * rows)[:60] == canonical(truth)
+
+
+@pytest.mark.parametrize(("name", "rows"), [("kmeans", 30_000), ("pam", 2500), ("clara", 5000), ("clarans", 2000)])
+def test_a_few_heavy_rows_do_not_hide_the_others_from_a_sample(name, rows):
+    light, truth = groups(rows, count=4)
+    points = np.vstack([[[-20, 0], [0, -20]], light])
+    assert labels_of(name, points, {"k": 6}, weights=[1e12] * 2 + [1] * rows) == canonical([4, 5, *truth])
+
+
+@pytest.mark.parametrize(
+    ("weights", "rows", "expected"),
+    [
+        ([1, 2, 3], 2, [1, 2, 3]),
+        ([1, 90, 2, 3], 2, [1, 6, 2, 3]),
+        ([1, 90, 2, 80], 3, [1, 3, 2, 3]),
+        ([2, 9], 5, [2, 2]),
+    ],
+)
+def test_capping_lowers_only_the_largest_weights(weights, rows, expected):
+    assert capped(np.array(weights, float), rows).tolist() == expected
