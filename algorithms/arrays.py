@@ -23,3 +23,8 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64, fill: float | None 
     if fill is not None:
         array.fill(fill)
     return array
+
+
+def copy_weight(weights: Floats | None) -> float:
+    """What one copy weighs: 1, or the least weight if that is lower, so that every row is at least one copy."""
+    return 1.0 if weights is None else min(1.0, float(weights.min()))

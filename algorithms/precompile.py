@@ -25,10 +25,16 @@ def _variants(entry: Algorithm) -> list[dict[str, Any]]:
     return [entry.params.model_validate(required | choice).model_dump() for choice in [{}, *choices]]
 
 
-def _run(entry: Algorithm, params: dict[str, Any], rows: int, features: int) -> None:
+def _run(entry: Algorithm, params: dict[str, Any], rows: int, features: int, weight: float | None = None) -> None:
     columns = np.random.default_rng(0).integers(1, 100, (features, rows)).astype(np.float64)
     table = {str(index): Column(values) for index, values in enumerate(columns)}
-    recipe = Recipe(algorithm=entry.name, params=params, features=list(table), metric=entry.metrics[0])
+    recipe = Recipe(
+        algorithm=entry.name,
+        params=params,
+        features=list(table),
+        metric=entry.metrics[0],
+        weights=weight and [weight] * rows,
+    )
     dataset = Dataset("table", rows, [], lambda _: table)
 
     def fit_and_predict() -> None:
@@ -43,6 +49,7 @@ def precompile() -> None:
     for entry in CATALOG.values():
         for params in _variants(entry):
             _run(entry, params, 100, 2)
+            _run(entry, params, 100, 3, 2.0 if entry.takes_weights else None)
             _run(entry, params, 100, 3)
     for name in ("kmeans", "mst"):  # large inputs are sampled, and wide ones screened
         _run(CATALOG[name], _variants(CATALOG[name])[0], 25_000, 8)

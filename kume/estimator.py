@@ -40,7 +40,10 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        (self._keywords if name in _KEYWORDS else vars(self))[name] = value
+        if name in _KEYWORDS:
+            self._keywords[name] = value
+        else:
+            super().__setattr__(name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {"algorithm": self.algorithm, **self._keywords}

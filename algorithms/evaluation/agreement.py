@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kume.algorithms.arrays import Flags, Floats, Ints, Longs
-from kume.algorithms.evaluation.copies import copy_weight
+from kume.algorithms.arrays import Flags, Floats, Ints, Longs, copy_weight
 
 
 class Partition(NamedTuple):

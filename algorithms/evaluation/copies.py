@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kume.algorithms.arrays import Floats, Longs
+from kume.algorithms.arrays import Floats, Longs, copy_weight
 
 
 class Sample(NamedTuple):
@@ -14,11 +14,6 @@ class Sample(NamedTuple):
 
     def take(self, places: np.ndarray) -> Sample:
         return Sample(*(each[places] for each in self))
-
-
-def copy_weight(weights: Floats | None) -> float:
-    """What one copy weighs: 1, or the least weight if that is lower, so that every row is at least one copy."""
-    return 1.0 if weights is None else min(1.0, float(weights.min()))
 
 
 def weights_of(rows: np.ndarray, weights: Floats | None) -> Floats | None:

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from kume.algorithms.arrays import Floats, Ints
+from kume.algorithms.arrays import Floats, Ints, copy_weight
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.lanes import larger, load, root, select, spread, store
 from kume.algorithms.compute.threads import map_chunks
-from kume.algorithms.evaluation.copies import copy_weight
 from kume.algorithms.neighbors.centers import cluster_means, cluster_totals, squared_errors
 from kume.algorithms.neighbors.metrics import (
     BATCH,

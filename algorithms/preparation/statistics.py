@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kume.algorithms.arrays import Flags, Floats
+from kume.algorithms.arrays import Flags, Floats, copy_weight
 from kume.algorithms.neighbors.distinct import distinct_rows
 from kume.algorithms.preparation.steps import Projection
 from kume.algorithms.specs.errors import InvalidInput, counted
@@ -55,7 +55,7 @@ class Learner(NamedTuple):
         if self.recipe.metric != "mahalanobis":
             return None
         mean, centered = _centered(values, self.weights)
-        spans = np.ptp(centered, axis=0)
+        spans = np.ptp(values - mean, axis=0)
         if len(values) > values.shape[1] and spans.all():
             singular, axes = _principal_axes(centered / spans)
             if singular[-1] > 1e-7 * singular[0]:
@@ -82,7 +82,7 @@ def typical_value(column: Column, name: str, weights: Floats | None) -> float:
 
 def as_counts(weights: Floats) -> Floats:
     """For statistics that count rows. Whole weights stay as they are, and fractions grow until the least is 1."""
-    return weights / min(1.0, float(weights.min()))
+    return weights / copy_weight(weights)
 
 
 def _location_and_scale(column: Floats, weights: Floats | None, method: str) -> tuple[float, float]:
