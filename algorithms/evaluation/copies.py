@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kume.algorithms.arrays import Floats, Longs, copy_weight
+from kume.algorithms.priority import Priorities
 
 
 class Sample(NamedTuple):
@@ -34,22 +35,11 @@ def samples(rows: Longs, weights: Floats | None, seed: int, *sizes: int) -> list
 
 
 def shuffled_samples(rows: Longs, weights: Floats | None, seed: int, *sizes: int) -> list[Sample]:
-    """Each in the order drawn, so that its first rows are a sample too.
-
-    Weighted rows are drawn by priority (Duffield, Lund and Thorup 2007): none comes twice, the heaviest are certain to
-    come, and sums over rows or over pairs of rows are unbiased.
-    """
+    """Each in the order drawn, so that its first rows are a sample too."""
     random, most = np.random.default_rng(seed), min(len(rows), max(sizes))
     if weights is None:
         drawn = random.choice(rows, most, replace=False)
         return [unweighted(drawn[:size]) for size in sizes]
     copies = weights[rows] / copy_weight(weights)
-    priorities = copies / (1 - random.random(len(rows)))
-    leading = np.argpartition(-priorities, min(most, len(rows) - 1))[: most + 1]
-    ranked = leading[np.argsort(-priorities[leading])]
-
-    def first(size: int) -> Sample:
-        chosen, threshold = ranked[:size], priorities[ranked[size]] if size < len(rows) else 0.0
-        return Sample(rows[chosen], copies[chosen], np.maximum(copies[chosen], threshold))
-
-    return list(map(first, sizes))
+    draw = Priorities(copies, most, random)
+    return [Sample(rows[chosen], copies[chosen], stands_for) for chosen, stands_for in map(draw.first, sizes)]

@@ -8,6 +8,7 @@ from kume.algorithms.clustering import Points
 from kume.algorithms.compute.arithmetic import dot, total
 from kume.algorithms.compute.kernel import inlined
 from kume.algorithms.neighbors.distinct import distinct_rows, draw_sample
+from kume.algorithms.priority import Priorities
 
 UNWEIGHTED = np.empty(0)  # stands for None in a kernel, which then compiles once for both cases
 
@@ -48,22 +49,14 @@ def capped(weights: Floats, rows: int) -> Floats:
 def sample_by_weight(
     data: Points, size: int, k: int, random: Generator, including: Ints | None = None
 ) -> tuple[Ints, Floats]:
-    """Sorted rows, of which at least k are distinct, and weights with which they stand for all the rows.
-
-    This is priority sampling (Duffield, Lund and Thorup 2007): a row's chance is in proportion to its weight, but
-    none is drawn twice, so a row that is certain to be drawn keeps its own weight.
-    """
+    """Sorted rows, of which at least k are distinct, and weights with which they stand for all the rows."""
     weights, points = weights_of(data), data.space.points
     if are_equal(weights) or size >= len(points):
         rows = draw_sample(data.space, size, k, random, including)
         return rows, weights[rows] if len(weights) else UNWEIGHTED
-    priorities = weights / (1 - random.random(len(weights)))
-    if including is not None:
-        priorities[including] = np.inf
-    order = np.argpartition(-priorities, size)
-    drawn, threshold = order[:size], priorities[order[size]]
+    drawn, of_drawn = Priorities(weights, size, random, including).first(size)
     stands_for = weights.copy()
-    stands_for[drawn] = np.maximum(weights[drawn], threshold)
+    stands_for[drawn] = of_drawn
     if len(distinct_rows(points[drawn]).first_rows) < k:
         drawn = np.concatenate([drawn, random.permutation(distinct_rows(points).first_rows)[:k]])
     rows = np.unique(drawn).astype(np.int32)
