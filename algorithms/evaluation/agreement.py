@@ -1,6 +1,7 @@
 """How well two labellings of the same rows agree. Each noise row counts as a cluster of its own, as does each copy
 that its weight stands for."""
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -74,18 +75,18 @@ def are_the_same(cells: Partition, rows: Partition, columns: Partition) -> bool:
 
 
 def adjusted_rand(table: Contingency) -> float:
-    """Hubert and Arabie (1985)."""
+    """Hubert and Arabie (1985), in fractions until the last step."""
     if are_the_same(*(partitions := table.partitions())):
         return 1.0
     both, in_rows, in_columns = map(_share_together, partitions)
     by_chance = in_rows * (1 - in_columns) + in_columns * (1 - in_rows)  # the share of pairs on which they would differ
-    return 2 * (both - in_rows * in_columns) / by_chance if by_chance > 0 else 1.0
+    return float(2 * (both - in_rows * in_columns) / by_chance) if by_chance > 0 else 1.0
 
 
-def _share_together(partition: Partition) -> float:
+def _share_together(partition: Partition) -> Fraction:
     """The share of all pairs of copies that lie in one cluster."""
     sizes, copies = partition.sizes, partition.copies
-    return float((sizes * (sizes - 1)).sum()) / (copies * (copies - 1))
+    return Fraction((sizes * (sizes - 1)).sum()) / Fraction(copies * (copies - 1))
 
 
 def _totals(groups: Longs, weights: Floats | None) -> Floats:
