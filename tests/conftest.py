@@ -28,6 +28,12 @@ def kume(stack, tmp_path_factory):
 
 
 @pytest.fixture
+def service(kume):
+    """The same, for tests in which `kume` is the package."""
+    return kume
+
+
+@pytest.fixture
 def idle(stack, tmp_path):
     """A service of the test's own, on each stack, for it to start."""
     with service_on(stack, tmp_path, lease_seconds=2) as service:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+import kume
 from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Shape
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.errors import InvalidInput
@@ -146,3 +147,55 @@ def test_predicting_the_fitted_rows_gives_their_labels(entry, min_cluster_size):
         similarities = 100 - cdist(points[4:], points[4:])
         result = outcome(entry, similarities, kind="similarities")
         assert predicted(result, similarities[:50]) == result.arrays["labels"][:50].tolist()
+
+
+def keywords(entry):
+    return {"k": 3} if entry.needs_k else {}
+
+
+def test_a_saved_model_predicts_what_the_fitted_one_does(entry, tmp_path):
+    new = np.random.default_rng(0).uniform(2, 28, (300, 2)).round(1)
+    result = kume.cluster(POINTS, entry.name, **keywords(entry))
+    result.save(tmp_path / "model.kume")
+    loaded = kume.load(tmp_path / "model.kume")
+    assert loaded.to_dict() == result.to_dict()
+    np.testing.assert_array_equal(loaded.predict(new).labels, result.predict(new).labels)
+
+
+def test_the_layout_and_the_width_of_the_input_change_nothing(entry):
+    points = (POINTS * 8).round() / 8  # which single precision holds exactly
+    frozen = points.copy()
+    frozen.flags.writeable = False
+    expected = kume.cluster(points, entry.name, **keywords(entry))
+    for given in (frozen, points.astype(np.float32), np.asfortranarray(points), points.repeat(2, axis=1)[:, ::2]):
+        result = kume.cluster(given, entry.name, **keywords(entry))
+        np.testing.assert_array_equal(result.labels, expected.labels)
+        np.testing.assert_array_equal(result.predict(given).labels, expected.predict(points).labels)
+        np.testing.assert_array_equal(given, points)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_whole_weight_is_that_many_copies_or_is_refused(entry, seed):
+    points, weights = positive(100, apart=7, seed=seed), np.random.default_rng(seed).integers(1, 5, 100)
+    if not entry.takes_weights:
+        with pytest.raises(InvalidInput, match=f"{entry.name} is not defined for weighted rows; these take .*kmeans"):
+            kume.cluster(points, entry.name, weights=weights, **keywords(entry))
+        return
+    weighted = kume.cluster(points, entry.name, weights=weights, **keywords(entry))
+    copied = kume.cluster(points.repeat(weights, axis=0), entry.name, **keywords(entry))
+    np.testing.assert_array_equal(weighted.labels.repeat(weights), copied.labels)
+    assert [each.size for each in weighted.clusters] == [each.size for each in copied.clusters]
+    np.testing.assert_allclose(*([each.center for each in result.clusters] for result in (weighted, copied)))
+    assert weighted.scores.silhouette == pytest.approx(copied.scores.silhouette)
+    assert weighted.params == pytest.approx(copied.params)
+
+
+@pytest.mark.parametrize("stack", ["embedded"], indirect=True)
+def test_python_the_client_and_http_give_the_same_labels_and_flops(entry, service):
+    fields = {"seed": 5, **({"weights": [1 + row % 3 for row in range(len(POINTS))]} if entry.takes_weights else {})}
+    here = kume.cluster(POINTS, entry.name, **keywords(entry), **fields)
+    with kume.Client(service.url) as client:
+        remote = client.cluster(POINTS, entry.name, **keywords(entry), **fields)
+        assert (remote.labels.tolist(), remote.cost.flops) == (here.labels.tolist(), here.cost.flops)
+    plain = service.result(data=POINTS.tolist(), algorithm=entry.name, params=keywords(entry), **fields)
+    assert (plain["labels"], plain["cost"]["flops"]) == (here.labels.tolist(), here.cost.flops)

@@ -41,6 +41,7 @@ CASES = {
     "categories": (MIXED, {"features": ["petal_length", "species", "big"], "preprocess": {"scale": "standard"}}),
     "odd names": (pd.DataFrame(POINTS, columns=["x", 7, "x", ""]), {}),
     "polars": (pl.read_csv(IRIS_FILE).cast({"sepal_length": pl.Float32}), {"seed": 3}),
+    "weights": (POINTS, {"weights": np.arange(150) % 3}),
     "lists": (POINTS.tolist(), {}),
     "dicts": (IRIS.to_dict("records"), {}),
     "file": (IRIS_FILE, {"reading": {"missing_values": [0.2, 0.1], "header": True}}),

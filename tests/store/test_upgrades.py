@@ -1,12 +1,14 @@
 """Databases that released versions wrote. `written/write.py` adds a release's; never change those that are here."""
 
 import gzip
+import io
 import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
+import kume
 from tests.support.servers import postgres_program
 
 WRITTEN = Path(__file__).with_name("written")
@@ -14,13 +16,13 @@ DATABASES = [("embedded", path.name) for path in sorted(WRITTEN.glob("*.db.gz"))
 DATABASES += [("servers", path.name) for path in sorted(WRITTEN.glob("*.sql.gz"))]
 
 
-def holds(found, expected):
+def differences(found, expected, place=""):
     """Later releases may add fields, and nothing else."""
-    if isinstance(expected, dict):
-        return all(name in found and holds(found[name], value) for name, value in expected.items())
-    if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(holds, found, expected, strict=True))
-    return found == expected
+    if isinstance(expected, dict) and isinstance(found, dict) and expected.keys() <= found.keys():
+        return [each for name in expected for each in differences(found[name], expected[name], f"{place}.{name}")]
+    if isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
+        return [each for pair in zip(found, expected, strict=True) for each in differences(*pair, f"{place}[]")]
+    return [] if found == expected else [(place, found, expected)]
 
 
 def restore(service, name):
@@ -44,6 +46,8 @@ def test_an_old_database_gives_the_same_answers(idle, name):
         idle.http.headers["Authorization"] = f"Bearer {key}"
     for url, answer in expected["answers"].items():
         response = idle.http.get(url)
-        assert holds(response.text if url.endswith(".csv") else response.json(), answer), url
+        assert not differences(response.text if url.endswith(".csv") else response.json(), answer), url
     for url, (rows, labels) in expected["predictions"].items():
         assert idle.http.post(f"{url}?wait=200", json={"data": rows}).json()["result"]["labels"] == labels, url
+        model = kume.load(io.BytesIO(idle.http.get(url.replace("/predict", "/model")).content))
+        assert model.predict(rows).to_dict()["labels"] == labels, url
