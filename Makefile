@@ -4,7 +4,7 @@ BIN := .venv/bin
 PEERS_PYTHON ?= python3.13
 PEERS ?= .venv/peers
 
-.PHONY: run test lint bench
+.PHONY: run test lint docs bench
 
 run: .venv/installed
 	$(BIN)/kume serve $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports
 
 # These two variables would hold OpenBLAS to older instructions than the processor has.
+docs: .venv/installed
+	$(BIN)/python -m kume.algorithms.specs.reference > docs/reference.md
+
 bench: .venv/installed-bench $(PEERS)/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks --peers $(PEERS) $(ARGS)
 

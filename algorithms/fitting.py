@@ -4,10 +4,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from kume.algorithms.arrays import copy_weight
 from kume.algorithms.clustering import Clustering, Points
 from kume.algorithms.compute.meter import Measured, measure
 from kume.algorithms.evaluation.advice import advice
-from kume.algorithms.evaluation.copies import copy_weight
 from kume.algorithms.evaluation.labels import by_first_appearance
 from kume.algorithms.evaluation.plausibility.evidence import Survey
 from kume.algorithms.fit import Fit

@@ -33,7 +33,7 @@ def _run(entry: Algorithm, params: dict[str, Any], rows: int, features: int, wei
         params=params,
         features=list(table),
         metric=entry.metrics[0],
-        weights=weight and [weight] * rows,
+        weights=[weight] * rows if weight else None,
     )
     dataset = Dataset("table", rows, [], lambda _: table)
 

@@ -1,4 +1,4 @@
-"""Writes the catalog as Markdown: `python -m kume.algorithms.specs.reference > docs/reference.md`."""
+"""Writes the catalog as Markdown: `make docs`."""
 
 import json
 from collections.abc import Iterator
@@ -17,15 +17,16 @@ n is the number of rows, d of features and k of clusters. "Unchanged by" holds u
 def reference() -> str:
     lines = [
         _INTRODUCTION,
-        "| Algorithm | Family | Cost | Metrics | Matrices | Unchanged by |",
-        "|---|---|---|---|---|---|",
+        "| Algorithm | Family | Cost | Metrics | Matrices | Weights | Unchanged by |",
+        "|---|---|---|---|---|---|---|",
     ]
     entries = sorted(CATALOG.values(), key=lambda entry: entry.family)
     for entry in entries:
         metrics = "any" if entry.metrics == ANY_METRIC else ", ".join(entry.metrics)
         matrices = "if Euclidean" if entry.needs_euclidean_matrix else "yes" if entry.takes_matrices else "no"
         unchanged = ", ".join(entry.invariances).replace("_", " ")
-        cells = f"[`{entry.name}`](#{entry.name})", entry.family, entry.complexity, metrics, matrices, unchanged
+        link, weights = f"[`{entry.name}`](#{entry.name})", "yes" if entry.takes_weights else "no"
+        cells = link, entry.family, entry.complexity, metrics, matrices, weights, unchanged
         lines.append(f"| {' | '.join(cells)} |")
     for entry in entries:
         lines += _section(entry)
