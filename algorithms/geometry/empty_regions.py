@@ -26,7 +26,7 @@ from kume.algorithms.neighbors.metrics import (
     put_in_packet,
 )
 from kume.algorithms.neighbors.nearest import Neighbors
-from kume.algorithms.neighbors.search import chunk_size
+from kume.algorithms.neighbors.search import chunk_size, packets_a_call
 from kume.algorithms.neighbors.tree import ROOT, STACK_SIZE, Tree, is_leaf, push_children
 
 LISTED = 10  # neighbours to start a pool with
@@ -67,7 +67,8 @@ def empty_region_graph(tree: Tree, neighbors: Neighbors, gabriel: bool, only: In
         return pool, _Unchecked(waiting, packets[2], packets[3], packets[4], stacks[1])
 
     expected = min(count, 2 ** min(features + 1, 11) if gabriel else 4 * features)
-    size = chunk_size(tree) if features <= 3 else 4 * PACKET
+    # Each of a source's edges takes a search, and Ctrl-C cannot stop a chunk midway.
+    size = chunk_size(tree) if features <= 3 else min(4 * PACKET, 32 * packets_a_call(tree) // expected + 1)
     sources = np.arange(count - 1, dtype=np.int32) if only is None else only
     arguments = tree, as_packets(tree.points), neighbors, gabriel, sources, only is None
     return joined(collect_edges(_find_edges, len(sources), size, expected, *arguments, scratch=scratch))
