@@ -11,8 +11,9 @@ from kume.algorithms.specs.errors import InvalidInput, listing
 from kume.algorithms.specs.recipe import Recipe
 from kume.algorithms.specs.table import Column, ColumnInfo, Dataset
 from kume.tables.export import unused_name
-from kume.tables.reading import ReadOptions
-from kume.tables.sources import dataset_of, plain, read_data
+from kume.tables.options import ReadOptions
+from kume.tables.reading import read
+from kume.tables.sources import plain
 lazy from kume.service.built_in import TRUTH_COLUMNS, built_in_csv
 
 _JOB_FIELDS = frozenset((*Recipe.model_fields, "name"))
@@ -32,11 +33,11 @@ def read_dataset(data: Any, built_in: str | None, kind: Any, reading: Mapping[st
         raise InvalidInput("give either data, or dataset with a built-in name", "data")
     options, kind = ReadOptions.parse(plain(reading or {})), Recipe.parse({"kind": kind}).kind
     if built_in is None:
-        return dataset_of(read_data(data, options), kind)
+        return read(data, options, kind).dataset
     _check_name(built_in, TRUTH_COLUMNS)
     with TemporaryDirectory(prefix="kume-") as folder:
         (path := Path(folder, built_in)).write_text(built_in_csv(built_in))
-        return dataset_of(read_data(path, options), "table")._replace(truth=TRUTH_COLUMNS[built_in])
+        return read(path, options).dataset._replace(truth=TRUTH_COLUMNS[built_in])
 
 
 def with_weights(dataset: Dataset, weights: Any) -> tuple[Dataset, Any]:
@@ -47,10 +48,10 @@ def with_weights(dataset: Dataset, weights: Any) -> tuple[Dataset, Any]:
     name, column = unused_name("weights", [each.name for each in dataset.columns]), Column(array.astype(np.float64))
     info = ColumnInfo(name=name, type="number", missing=0, feature=False, reason="the weights")
 
-    def read(names: Collection[str]) -> dict[str, Column]:
+    def read_with_weights(names: Collection[str]) -> dict[str, Column]:
         return dataset.read([each for each in names if each != name]) | ({name: column} if name in names else {})
 
-    return dataset._replace(columns=[*dataset.columns, info], read=read), name
+    return dataset._replace(columns=[*dataset.columns, info], read=read_with_weights), name
 
 
 def index_of(data: Any) -> Any:

@@ -3,7 +3,6 @@
 import logging
 from typing import Any
 
-import duckdb
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -15,7 +14,7 @@ from kume.service.responses import json_response
 from kume.store.database import UNAVAILABLE
 from kume.store.problem import Problem
 
-_OUTAGES = (*UNAVAILABLE, OSError, duckdb.IOException, duckdb.OutOfMemoryException)
+_OUTAGES = (*UNAVAILABLE, OSError)
 _STATUSES: dict[type[InvalidInput], int] = {Malformed: 400, TooLarge: 413, Unsupported: 415}
 MEDIA_TYPE = "application/problem+json"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemBody"}}}

@@ -1,197 +1,116 @@
-"""Works out, from the first rows, how a sheet is laid out: its delimiter, its header and where its data starts."""
+"""Finds the table in a sheet. Each line becomes data, a skip that is reported, or an error that gives its number."""
 
-import csv
-import itertools
-import re
-import statistics
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import NamedTuple
+import numpy as np
+import pyarrow.compute as pc
 
-from kume.algorithms.specs.errors import InvalidInput
-from kume.tables.reading import WHITESPACE, ReadOptions
-from kume.tables.spelling import is_missing, is_number
+from kume.algorithms.arrays import Longs
+from kume.algorithms.specs.errors import InvalidInput, counted, listing
+from kume.tables.cells import Cells, Frame, Sheet, column_names
+from kume.tables.glimpse import glimpse
+from kume.tables.header import find_header
+from kume.tables.options import ReadOptions
+from kume.tables.spelling import SPACES, flags
+from kume.tables.totals import count_footer
 
-HEAD_ROWS = 400
-_PREAMBLE_ROWS = 50
-_UNIT = re.compile(
-    r"[\[(].*[\])]|[kcmµn]?[mglsw](/\w+|[²³23])?|%|°\w?|[$€£]|-|in|ft|lbs?|min|h|deg|years?|days?|units?|usd|eur|count",
-    re.IGNORECASE,
-)
-
-csv.field_size_limit(1 << 24)
+_FIRST_ROWS = 200
+_MOST_LISTED = 20
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in map(str.strip, self.cells) if cell]
-
-
-class Layout(NamedTuple):
-    header: Row | None
-    first_line: int
-    width: int
-    skipped: list[Row]
-    sample: list[Row]  # the first rows of data
-
-
-def rows_of(lines: Iterable[str], delimiter: str, first_line: int = 1) -> Iterator[Row]:
-    if delimiter == WHITESPACE:
-        lines, delimiter = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines), " "
-    ended = False
-
-    def watched() -> Iterator[str]:
-        nonlocal ended
-        for line in lines:  # noqa: UP028 (`yield from` would close the file with this generator)
-            yield line
-        ended = True
-
-    reader, line = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True), first_line
-    try:
-        for cells in reader:
-            if ended:  # the reader ran off the end, looking for a closing quote
-                raise csv.Error("a quote is never closed")
-            yield Row(line, cells)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InvalidInput(f"line {line}: {error}; mend the quotes there") from None
-
-
-def find_delimiter(lines: list[str]) -> str:
-    """The first that gives most rows the same width."""
-
-    def parse(delimiter: str) -> list[Row]:
-        rows: list[Row] = []
-        with suppress(InvalidInput):  # the sample may end inside a quoted cell
-            for row in rows_of(lines, delimiter):
-                rows += [row] if row.filled else []
-        return rows
-
-    def share_of_usual_width(rows: list[Row]) -> float:
-        widths = [len(row.cells) for row in rows[len(rows) // 3 :]]
-        usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]), default=(1, 0))
-        return usual[1] / len(widths) if usual[0] > 1 else 0
-
-    def share_of_numbers(rows: list[Row]) -> float:
-        cells = [cell for row in rows[-20:] for cell in row.cells[:50]]
-        return sum(map(is_number, cells)) / max(1, len(cells))
-
-    parsed = {delimiter: parse(delimiter) for delimiter in ("\t", ";", "|", ",", WHITESPACE)}
-    fit = {delimiter: share_of_usual_width(rows) for delimiter, rows in parsed.items()}
-    widths = {delimiter: {len(row.cells) for row in parsed[delimiter]} for delimiter in ("\t", WHITESPACE)}
-    if len(widths["\t"] - {1}) > 1 and len(widths[WHITESPACE]) == 1:
-        return WHITESPACE  # tabs doubled to line up the columns
-    for delimiter in ("\t", ";", "|"):
-        if fit[delimiter] >= 0.5 and (fit[delimiter] >= 0.8 or fit[delimiter] >= fit[","]):
-            return delimiter
-    numbers = {delimiter: share_of_numbers(parsed[delimiter]) for delimiter in (",", WHITESPACE)}
-    return WHITESPACE if fit[WHITESPACE] >= 0.5 and numbers[WHITESPACE] > numbers[","] else ","
-
-
-def find_layout(head: list[Row], options: ReadOptions) -> Layout:
-    skipped = [row for row in head if row.filled and row.line <= (options.skip_rows or 0)]
-    rows = [row for row in head if row.filled][len(skipped) :]
-    if not rows:
+def find_table(sheet: Sheet, options: ReadOptions) -> Frame:
+    everything = np.flatnonzero(sheet.lines > (options.skip_rows or 0))
+    blank = blank_among(sheet.columns, everything)
+    rows = np.delete(everything, np.searchsorted(everything, blank))
+    if not len(rows):
         raise InvalidInput("the file has no rows")
-    if options.header is not None and (options.skip_rows is not None or not options.header):
-        header, start = (rows[0], 1) if options.header else (None, 0)
-    else:
-        header, start = _header_and_start(rows, options)
-    if start == len(rows):
+    top = rows[:_FIRST_ROWS]
+    header, start = find_header(glimpse(sheet, top, options), top, sheet.lines[top], options)
+    if start >= len(rows):
         raise InvalidInput("the file has no rows below its header; if that line is data, set header=false")
-    sample = rows[start:]
-    usual = statistics.mode(len(row.cells) for row in sample)
-    named = max((index + 1 for index, cell in enumerate(header.cells) if cell.strip()), default=0) if header else 0
-    if header and len(header.cells) < usual <= 2 * len(header.cells):
-        for row in sample:
-            if "".join(row.cells[len(header.cells) :]).strip():
-                raise InvalidInput(
-                    f"line {row.line} has {len(row.cells)} values, but the header on line {header.line} has "
-                    f"{len(header.cells)}; name every column, or if commas are decimals, set delimiter to semicolon"
-                )
-        usual = len(header.cells)
-    under_one_name = options.delimiter is None and not header and start and len(rows[start - 1].cells) == 1
-    if under_one_name and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in sample) and usual == 2:
-        raise InvalidInput(
-            f"line {sample[0].line} holds two numbers, or one with a decimal comma; set delimiter to , or ;",
-            "delimiter",
-        )
-    skipped += [row for row in rows[:start] if row is not header]
-    return Layout(header, sample[0].line, max(usual, named), skipped, sample)
+    footer = count_footer(sheet, rows[start:], options) if options.skip_footer is None else options.skip_footer
+    if not len(data := rows[start : max(0, len(rows) - footer)]):
+        raise InvalidInput("the file has no rows above its footer")
 
+    names = [] if header is None else cells_of_row(sheet, rows[header])
+    names, has_row_names = _aligned(sheet, names, data, options)
+    _refuse_ragged_rows(sheet, names, data)
+    columns = [column.take(data) for column in sheet.columns[: len(names)]]
+    columns[0] = columns[0]._replace(is_index=has_row_names)
 
-def _header_and_start(rows: list[Row], options: ReadOptions) -> tuple[Row | None, int]:
-    body = rows[len(rows) // 2 :][:40]
-    least_filled = 0.6 * statistics.median_low(len(row.filled) for row in body)
-    numeric = [
-        index
-        for index, cells in enumerate(
-            itertools.islice(itertools.zip_longest(*(row.cells for row in body), fillvalue=""), 200)
-        )
-        if 2 * sum(map(is_number, cells)) >= max(1, sum(not is_missing(cell) for cell in cells))
+    first = start if header is None else header
+    skips = [(row, "above the table", "skip_rows") for row in rows[:first][:_MOST_LISTED]]
+    skips += [(row, "below the header", "skip_after_header") for row in rows[first + 1 : start][:_MOST_LISTED]]
+    skips += [(row, "as totals or a note", "skip_footer") for row in rows[start + len(data) :][:_MOST_LISTED]]
+    warnings = [
+        f"Skipped line {sheet.lines[row]}, {why}: {_shown(sheet, row)}. Set {option} to keep it."
+        for row, why, option in skips
+        if getattr(options, option) is None
     ]
+    if len(blank := sheet.lines[blank[(blank > data[0]) & (blank < data[-1])]]):
+        warnings.append(f"Skipped {counted(len(blank), 'blank line')} among the data: {listing(blank)}.")
+    read_as = sheet.read_as | {"header": header is not None, "skip_rows": int(sheet.lines[rows[first]]) - 1}
+    read_as |= {"skip_after_header": max(0, start - first - 1), "skip_footer": footer, "row_names": has_row_names}
+    lines = sheet.lines[data]
+    return Frame(
+        column_names(names), columns, len(data), read_as, lambda row: f"line {lines[row]}", sheet.warnings + warnings
+    )
 
-    def tally(row: Row) -> tuple[int, int]:
-        """The numbers and the words, in the columns that hold numbers."""
-        cells = [row.cells[index] for index in numeric if index < len(row.cells)]
-        present = [cell for cell in cells if not is_missing(cell) and cell.strip() not in options.missing_values]
-        return (numbers := sum(map(is_number, present))), len(present) - numbers
 
-    def is_full(row: Row) -> bool:
-        return len(row.filled) >= least_filled or (not row.cells[0] and len(row.filled) + 1 == len(row.cells))
+def blank_among(columns: list[Cells], rows: Longs) -> Longs:
+    """The rows that have nothing in any of these columns."""
+    for column in columns:
+        if not len(rows):
+            break
+        text, numbers, *_ = column.take(rows)
+        is_blank = np.ones(len(rows), np.bool_) if numbers is None else np.isnan(numbers)
+        rows = rows[is_blank if text is None else is_blank & ~flags(pc.not_equal(pc.utf8_trim(text, SPACES), ""))]
+    return rows
 
-    first_full = 0 if options.skip_rows is not None else next(i for i, row in enumerate(rows) if is_full(row))
-    top = rows[first_full]
-    if not numeric:
-        others = list(itertools.zip_longest(*(row.cells for row in rows[first_full + 1 :]), fillvalue=""))
-        recurs = any(cell.strip() and cell in column for cell, column in zip(top.cells, others, strict=False))
-        return (top, first_full + 1) if options.header or not recurs else (None, first_full)
 
-    # The header is the last full row of words above the numbers, unless it only gives units.
-    preamble = rows[: min(_PREAMBLE_ROWS, len(rows) - len(body) + 1)]
-    worded = [i for i, row in enumerate(preamble) if is_full(row) and tally(row)[1] and not tally(row)[0]]
+def cells_of_row(sheet: Sheet, row: int) -> list[str]:
+    columns = sheet.columns[: sheet.widths[row]]
+    return [column.take(np.array([row])).as_text()[0].as_py().strip(SPACES) for column in columns]
 
-    def starts_data(index: int) -> bool:
-        """A note such as "Rows, 150" does not: it is shorter than the header below it."""
-        row = rows[index]
-        is_note = any(index < later <= index + 10 and len(rows[later].filled) > len(row.filled) for later in worded)
-        return tally(row)[0] > tally(row)[1] and is_full(row) and not is_note
 
-    start = next(filter(starts_data, range(len(rows))), len(rows))
-    worded = [index for index in worded if index < start]
-    if worded:
-        chosen = last = worded[0] if options.skip_rows is not None else worded[-1]
-        if len(worded) > 1 and chosen == worded[-1] and _gives_units(rows[chosen]):
-            chosen = worded[-2]
-        return rows[chosen], last + 1 + (last + 1 < len(rows) and _gives_units(rows[last + 1]))
-    if options.header or _counts_columns(top, numeric) > any(_counts_columns(row, numeric) for row in body):
-        return top, first_full + 1
-    if tally(top)[1]:
-        raise InvalidInput(
-            f"line {top.line} has both text and numbers where the rows below have numbers; correct it, "
-            "or set header=true if it names the columns",
-            "header",
+def _aligned(sheet: Sheet, names: list[str], data: Longs, options: ReadOptions) -> tuple[list[str], bool]:
+    """One name for each column of the table, and whether the first column labels the rows."""
+    width = int(np.bincount(sheet.widths[data]).argmax())
+    if names[:1] == ["#"] and len(names) > width:  # as numpy writes a header
+        names = names[1:]
+    has_row_names = len(names) > 1 and not names[0] and all(names[1:width])
+    if names and len(names) < width and len(blank_among(sheet.columns[len(names) : width], data)) < len(data):
+        # R leaves out the name of its row names. Decimal commas that were taken for delimiters look much the same.
+        labels = sheet.columns[0].take(data[:_FIRST_ROWS]).as_text().to_pylist()
+        are_labels = len(set(labels)) == len(labels) and not any(
+            each.lstrip("-").replace(".", "").isdigit() for each in labels
         )
-    return None, next(i for i, row in enumerate(rows) if tally(row)[0] or i == first_full)
+        is_count = len(labels) > 3 and labels == [str(place + 1) for place in range(len(labels))]
+        if len(names) + 1 != width or not (are_labels or is_count or options.row_names) or options.row_names is False:
+            raise InvalidInput(
+                f"line {sheet.lines[data[0]]} has {width} values, but the header has {counted(len(names), 'name')}; "
+                "name every column, or set row_names=true if the first labels the rows, "
+                "or set delimiter to semicolon if the commas are decimal marks"
+            )
+        names, has_row_names = ["", *names], True
+    named = max((place + 1 for place, name in enumerate(names) if name), default=0)
+    width = max(min(width, len(names) or width), named)
+    return [*names, *[""] * width][:width], has_row_names if options.row_names is None else options.row_names
 
 
-def _gives_units(row: Row) -> bool:
-    """A dash stands for no unit, so a row of nothing else counts too."""
-    units = sum(bool(_UNIT.fullmatch(cell)) and not is_number(cell) for cell in row.filled)
-    return 2 * units > len(row.filled) and not any(map(is_number, row.filled))
+def _refuse_ragged_rows(sheet: Sheet, names: list[str], data: Longs) -> None:
+    """A row may stop short only of columns that have no name, or run on only with empty cells."""
+    needed = max((place + 1 for place, name in enumerate(names) if name), default=len(names))
+    long = data[sheet.widths[data] > len(names)]
+    wrong = [
+        *data[sheet.widths[data] < needed][:1],
+        *np.setdiff1d(long, blank_among(sheet.columns[len(names) :], long))[:1],
+    ]
+    if wrong:
+        row = min(wrong)
+        raise InvalidInput(
+            f"line {sheet.lines[row]} has {counted(int(sheet.widths[row]), 'value')}, but the table has {len(names)}: "
+            f"{_shown(sheet, row)}; correct it, or set delimiter, skip_rows or skip_footer"
+        )
 
 
-def _counts_columns(row: Row, numeric: list[int]) -> bool:
-    """Whether a row's numbers are names: 0, 1, 2 and so on, or years in order."""
-    cells = [row.cells[index].strip() for index in numeric if index < len(row.cells) and row.cells[index].strip()]
-    if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() and len(cell) < 5 for cell in cells):
-        return False
-    numbers = list(map(int, cells))
-    steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
-    years = 1900 <= numbers[0] < numbers[-1] <= 2100 and len(steps) == 1
-    return years or (numbers[0] == 0 and steps == {1} and (len(numbers) > 2 or not row.cells[0]))
+def _shown(sheet: Sheet, row: int) -> str:
+    return repr(", ".join(filter(None, cells_of_row(sheet, row)))[:80])

@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from kume.algorithms.specs.errors import TooLarge
 
+_MOST_OTHER_ROWS = 100
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 _STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 
@@ -51,9 +52,14 @@ def check_json_size(size: int) -> None:
     check("max_json_size", size, "the JSON has too many bytes", "; upload large data as CSV, Parquet or .npy")
 
 
-def check_json_depth(text: bytes) -> None:
+def check_json_depth(text: bytes | bytearray) -> None:
     unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     steps = np.frombuffer(unescaped.translate(_STEPS, _NOT_MARKS), np.int8)
     in_string = np.logical_xor.accumulate(steps == 0)
     depth = int((steps * ~in_string).cumsum(dtype=np.int32).max(initial=0))
     check("max_json_depth", depth, f"the JSON is nested {depth:,} deep")
+
+
+def check_grid(rows: int, columns: int) -> None:
+    """For a sheet, whose titles, header and footer are no rows of its table."""
+    check_shape(max(0, rows - _MOST_OTHER_ROWS), columns)

@@ -1,25 +1,27 @@
-"""Turns whatever Python callers have into a dataset."""
+"""Turns whatever Python callers have into cells."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from kume.algorithms.specs.errors import InvalidInput
-from kume.algorithms.specs.recipe import Kind
-from kume.algorithms.specs.table import Dataset
-from kume.tables.arrays import read_array
-from kume.tables.profile import describe_columns
-from kume.tables.reading import Reading, ReadOptions
-from kume.tables.records import read_records, rows_in
-lazy from kume.tables.formats import read_file
-lazy from kume.tables.frames import read_frame
+from kume.tables.cells import Frame, Sheet
+from kume.tables.formats import read_file
+from kume.tables.formats.arrays import read_array
+from kume.tables.formats.frames import read_frame
+from kume.tables.formats.records import read_records, rows_in
+from kume.tables.options import ReadOptions
 
 type Form = Literal["file", "frame", "array", "rows"]
+
+
+class JsonRows(NamedTuple):
+    """Rows that hold only the values of JSON, and so need no converting."""
+
+    rows: list[Any]
 
 
 def form_of(data: Any) -> tuple[Form, Any]:
@@ -47,26 +49,16 @@ def form_of(data: Any) -> tuple[Form, Any]:
     )
 
 
-def read_data(data: Any, options: ReadOptions) -> Reading:
-    form, data = form_of(data)
+def cells_in(data: Any, options: ReadOptions) -> Frame | Sheet:
+    form, data = ("rows", data.rows) if isinstance(data, JsonRows) else form_of(data)
     match form:
         case "file":
-            with TemporaryDirectory(prefix="kume-") as folder:
-                return read_file(shutil.copyfile(data, Path(folder, "upload")), options)
+            return read_file(data, options)
         case "frame":
-            return read_frame(data, options)
+            return read_frame(data)
         case "array":
             return read_array(data, options)
-        case "rows":
-            return read_records(data, options)
-
-
-def dataset_of(reading: Reading, kind: Kind) -> Dataset:
-    columns, rows = describe_columns(reading, kind), len(reading.columns[0].values)
-    if kind != "table" and (numbers := sum(column.feature for column in columns)) != rows:
-        raise InvalidInput(f"a matrix of {kind} must be square, and this is {rows} × {numbers}", "data")
-    table = dict(zip(reading.names, reading.columns, strict=True))
-    return Dataset(kind, rows, columns, lambda names: {name: table[name] for name in names}, None, reading.warnings)
+    return read_records(data)
 
 
 def plain(value: Any) -> Any:

@@ -8,17 +8,18 @@ from pydantic import BaseModel
 
 from kume.algorithms.specs.recipe import Kind
 
-ColumnType = Literal["number", "category", "datetime", "text"]
+ColumnType = Literal["number", "category", "datetime", "text", "vector"]
 SPARE_CATEGORY = "a category; name it in features to use it"
 
 
 class Column(NamedTuple):
-    """Numbers, with NaN where one is missing; or codes into `levels`. Codes −1, −2 and so on are missing values, as
-    spelled in `marks`."""
+    """Numbers, with NaN where one is missing; or a block of them, one row a vector; or codes into `levels`. Codes −1,
+    −2 and so on are missing values, as spelled in `marks`."""
 
     values: np.ndarray
     levels: list[str] | None = None
     marks: Sequence[str] = ("",)
+    times: np.ndarray | None = None  # of the levels, in days since 1970; NaN if day and month cannot be told apart
 
     def as_categories(self) -> Column:
         if self.levels is not None:
@@ -29,7 +30,7 @@ class Column(NamedTuple):
 
     def missing(self) -> np.ndarray:
         gaps: np.ndarray = np.isnan(self.values) if self.levels is None else self.values < 0
-        return gaps
+        return gaps if gaps.ndim == 1 else np.asarray(gaps.any(axis=1))
 
 
 class ColumnInfo(BaseModel):
@@ -38,6 +39,7 @@ class ColumnInfo(BaseModel):
     missing: int
     feature: bool
     reason: str | None = None
+    dimensions: int | None = None  # of a vector
 
 
 Table = dict[str, Column]
@@ -54,13 +56,8 @@ class Dataset(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def columns_of(block: np.ndarray) -> list[Column]:
-    """Views of a block of numbers, which `block_of` gives back with no copy."""
-    return [Column(values) for values in block.T]
-
-
 def block_of(columns: Sequence[Column]) -> np.ndarray | None:
-    """The block, if these are all of its columns in order."""
+    """The block of doubles that these are views of, if they are all of its columns in order."""
     block = columns[0].values.base
     if not isinstance(block, np.ndarray) or block.shape != (len(columns[0].values), len(columns)):
         return None

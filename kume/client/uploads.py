@@ -1,7 +1,6 @@
 """Sends a caller's data to the service, in a form that loses nothing."""
 
 import secrets
-from collections import Counter
 from collections.abc import Mapping
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, cast
@@ -11,13 +10,13 @@ import pydantic_core
 lazy import pyarrow
 lazy from pyarrow import parquet
 
-from kume.algorithms.specs.errors import InvalidInput, listing
+from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Recipe
 from kume.client.connection import Connection
 from kume.display import ProgressBar, printable
-from kume.tables.reading import ReadOptions, column_names
+from kume.tables.options import ReadOptions
 from kume.tables.sources import Form, form_of, plain
-lazy from kume.tables.frames import as_arrow
+lazy from kume.tables.formats.frames import as_arrow
 
 _FORMATS = frozendict(array="npy", frame="parquet", rows="json")
 _MOST_BYTES_IN_MEMORY = 1 << 25
@@ -55,12 +54,7 @@ def _encode(form: Form, data: Any, file: IO[bytes]) -> None:
 def _write_parquet(table: Any, file: IO[bytes]) -> None:
     if not table.num_rows or not table.num_columns:
         raise InvalidInput("the table has no rows", "data")
-    names = column_names(table.column_names)
-    spellings = Counter(name.lower() for name in names)
-    if alike := [name for name in names if spellings[name.lower()] > 1]:
-        # The service's Parquet reader would rename one, and a feature's name would then find the other.
-        raise InvalidInput(f"the columns {listing(alike)} differ only in letter case; rename them", "data")
     try:
-        parquet.write_table(table.rename_columns(names), file)
+        parquet.write_table(table, file)
     except pyarrow.ArrowNotImplementedError as error:
         raise InvalidInput(f"a column cannot be sent as Parquet ({error}); drop or convert it", "data") from None

@@ -11,7 +11,7 @@ from kume.service.datasets.ingestion import from_file, store_dataset
 from kume.store import datasets
 from kume.store.database import Database
 from kume.store.problem import NotFound
-from kume.tables.reading import ReadOptions
+from kume.tables.options import ReadOptions
 
 
 def add_built_in_datasets(database: Database) -> None:

@@ -16,10 +16,9 @@ from kume.service.views import View
 from kume.store import bundles, datasets, idempotency
 from kume.store.database import Database
 from kume.store.models import new_id
-from kume.tables.formats import read_file
-from kume.tables.reading import Reading, ReadOptions
-from kume.tables.records import read_records
-from kume.tables.sources import dataset_of
+from kume.tables.options import ReadOptions
+from kume.tables.reading import Reading, read
+from kume.tables.sources import JsonRows
 
 
 class NewDataset(NamedTuple):
@@ -34,13 +33,13 @@ class _Original(NamedTuple):
 
 
 def from_rows(rows: list[Any], kind: Kind) -> NewDataset:
-    return _new_dataset(read_records(rows, ReadOptions()), _original(io.BytesIO(pydantic_core.to_json(rows))), kind)
+    return _new_dataset(read(JsonRows(rows), kind=kind), _original(io.BytesIO(pydantic_core.to_json(rows))))
 
 
 def from_file(path: Path, options: ReadOptions, kind: Kind, **fields: Any) -> NewDataset:
     with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
         original = pool.submit(_original, file)
-        dataset = _new_dataset(read_file(path, options), original.result(), kind)
+        dataset = _new_dataset(read(path, options, kind), original.result())
     dataset.fields.update(fields)
     return dataset
 
@@ -60,18 +59,18 @@ def _original(file: BinaryIO) -> _Original:
     return _Original(digest.hexdigest(), compressed.getvalue())
 
 
-def _new_dataset(reading: Reading, original: _Original, kind: Kind) -> NewDataset:
-    dataset = dataset_of(reading, kind)
+def _new_dataset(reading: Reading, original: _Original) -> NewDataset:
+    dataset = reading.dataset
     fields = {
         "id": new_id(),
         "name": None,
-        "kind": kind,
+        "kind": dataset.kind,
         "rows": dataset.rows,
         "columns": [column.model_dump() for column in dataset.columns],
         "truth": None,
         "read_as": reading.read_as,
-        "warnings": reading.warnings,
+        "warnings": dataset.warnings,
         "hash": original.hash,
         "built_in": False,
     }
-    return NewDataset(dataset, fields, datasets.files_of(original.compressed, reading.columns))
+    return NewDataset(dataset, fields, datasets.files_of(original.compressed, [each[:3] for each in reading.columns]))

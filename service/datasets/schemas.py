@@ -9,7 +9,7 @@ from kume.algorithms.specs.recipe import Kind
 from kume.algorithms.specs.result import Documented
 from kume.algorithms.specs.table import ColumnInfo
 from kume.service.schemas import NAME_LENGTH
-from kume.tables.reading import ReadOptions
+from kume.tables.options import ReadOptions
 
 
 class UploadOptions(ReadOptions):

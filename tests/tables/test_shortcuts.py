@@ -7,44 +7,38 @@ import numpy as np
 import pytest
 
 from kume.algorithms.specs.errors import InvalidInput, TooLarge
-from kume.tables import columns, sheets
-from kume.tables.formats import read_file
+from kume.tables import columns
 from kume.tables.limits import check_json_depth
-from kume.tables.reading import ReadOptions
 
 USUAL = [["7", "-12", "0", "305"], ["1.5", "2", "-0.25", "3.5e-3"], ["1,5", "2", "-0,25"], ["1,234", "5,678", "12"]]
 ODD = ["", "NA", "n/a", "-200", "007", "1.234", "1,234", "1e999", "inf", " 4", "+4", "5%", "x", "12345678901234567"]
 OPTIONS = [{}, {}, {"decimal": ","}, {"decimal": "."}, {"missing_values": ["-200"]}, {"types": ["a:category"]}]
 
 
-def outcome(path, options):
+def outcome(read, content, options):
     try:
-        reading = read_file(path, ReadOptions(**options))
+        reading = read(content, **options)
     except InvalidInput as error:
         return str(error)
-    return [(str(each.values.tolist()), each.levels) for each in reading.columns], reading.read_as, reading.warnings
+    return str([reading[name] for name in reading.names]), reading.read_as, reading.warnings
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_simple_numbers_are_read_as_the_census_reads_them(seed, tmp_path, monkeypatch):
+@pytest.mark.parametrize("seed", range(150))
+def test_plain_numbers_are_read_as_the_census_reads_them(seed, read, monkeypatch):
     draw = random.Random(seed)
     cells = [draw.choices(draw.choice(USUAL), k=230) for _ in range(3)]
     for _ in range(draw.randrange(4)):
         draw.choice(cells)[draw.choice([5, 220])] = draw.choice(ODD)
-    path, options = tmp_path / "upload", draw.choice(OPTIONS)
-    path.write_text("\n".join(["a;b;c", *map(";".join, zip(*cells, strict=True))]))
-    quickly = outcome(path, options)
-    monkeypatch.setattr(columns, "simple_numbers", lambda *_: {})
-    assert quickly == outcome(path, options)
+    content, options = "\n".join(["a;b;c", *map(";".join, zip(*cells, strict=True))]), draw.choice(OPTIONS)
+    quickly = outcome(read, content, options)
+    monkeypatch.setattr(columns, "plain_numbers", lambda *_: None)
+    assert quickly == outcome(read, content, options)
 
 
-def test_a_large_file_of_whole_numbers_and_gaps_needs_no_census_and_no_tidying(tmp_path, monkeypatch):
-    monkeypatch.delattr(columns.Interpreter, "_census")
-    monkeypatch.delattr(sheets, "_tidy")
-    path = tmp_path / "upload"
-    path.write_text("a;b\n" + "3;NA\n-40;2,5\n" * 3000 + "\n\n")
-    found = np.column_stack([each.values for each in read_file(path, ReadOptions()).columns])
-    np.testing.assert_array_equal(found, [[3, np.nan], [-40, 2.5]] * 3000)
+def test_a_large_file_of_whole_numbers_and_gaps_needs_no_census(read, monkeypatch):
+    monkeypatch.setattr(columns, "holds_numbers", None)
+    reading = read("a;b\n" + "3;NA\n-40;2,5\n" * 3000 + "\n\n")
+    np.testing.assert_array_equal(np.transpose([reading["a"], reading["b"]]), [[3, np.nan], [-40, 2.5]] * 3000)
 
 
 @pytest.mark.parametrize("text", ["[" * 50, '"' + "[" * 50, "\\", '\\"' + "{" * 50, "]" * 50])

@@ -1,26 +1,24 @@
 """Reads xlsx."""
 
-import itertools
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from kume.algorithms.specs.errors import InvalidInput, listing
-from kume.tables.layout import HEAD_ROWS, Row, find_layout
+from kume.tables.cells import Sheet
+from kume.tables.formats.records import cells_of
 from kume.tables.limits import check_shape, check_unpacked
-from kume.tables.reading import Reading, ReadOptions
-from kume.tables.sheets import read_sheet
+from kume.tables.options import ReadOptions
 
 # Cells that hold something. An empty one, which only has a style, closes at once and takes no room.
 _PLACE = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Za-z]+)(\d{1,18})["'][^<>]*(?<!/)>""")
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Reading:
+def read_workbook(path: Path, options: ReadOptions) -> Sheet:
     try:
         _check_size(path)
         with path.open("rb") as file:
@@ -28,11 +26,14 @@ def read_workbook(path: Path, options: ReadOptions) -> Reading:
         sheet = _chosen_sheet(workbook, options.sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, RuntimeError) as error:
         raise InvalidInput(f"this is not a readable .xlsx workbook: {error}") from None
-    layout = find_layout(list(itertools.islice(_rows(sheet), HEAD_ROWS + (options.skip_rows or 0))), options)
-    reading = read_sheet(_rows(sheet), layout, path.parent, options, {"format": "xlsx", "sheet": sheet.name})
+    rows = sheet.to_python(skip_empty_area=False)
+    columns = [cells_of([None if cell == "" else cell for cell in column]) for column in zip(*rows, strict=True)]
+    found = Sheet(
+        columns, np.arange(len(rows)) + 1, np.full(len(rows), len(columns)), {"format": "xlsx", "sheet": sheet.name}
+    )
     if options.sheet is None and (others := [name for name in workbook.sheet_names if name != sheet.name]):
-        reading.warnings.append(f"Read the sheet {sheet.name!r}; set sheet to read another: {listing(others)}.")
-    return reading
+        found.warnings.append(f"Read the sheet {sheet.name!r}; set sheet to read another: {listing(others)}.")
+    return found
 
 
 def _check_size(path: Path) -> None:
@@ -75,14 +76,3 @@ def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineShe
     if not filled:
         raise InvalidInput("the workbook has no rows")
     return filled[0]
-
-
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    for line, cells in enumerate(sheet.iter_rows(), 1):
-        yield Row(line, [_as_text(cell) for cell in cells])
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return str(cell).upper() if isinstance(cell, bool) else str(cell)

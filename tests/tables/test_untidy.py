@@ -11,11 +11,7 @@ import openpyxl
 import pytest
 
 from kume.algorithms.specs.errors import InvalidInput
-from kume.store.problem import Problem
-from kume.tables.engine import engine_for
-from kume.tables.formats import read_file
-from kume.tables.profile import describe_columns
-from kume.tables.reading import ReadOptions
+from tests.support.tables import features
 
 HEADER = ["place", "width", "mass"]
 PLACES = ["Çeşme", "Iğdır, east", "Şile", "Ağrı", "Muğla", "Eskişehir", "Niğde"]
@@ -86,6 +82,7 @@ SAME = {
     "dashes for units": with_line(1, "-,-,-"),
     "later sheet": workbook(notes=[["Exported"], ["by"], ["an app"]], data=[HEADER, *ROWS]),
     "totals": text() + "Total,1253.125,1502275\n",
+    "source note": text() + "Source: a survey\n",
     "unlabelled totals": text() + ",1253.125,1502275\n",
     "json": json.dumps(RECORDS, indent=1),
     "wrapped json": json.dumps({"count": 7, "rows": RECORDS}),
@@ -94,24 +91,6 @@ SAME = {
     "json lines": "\r\n".join(map(json.dumps, RECORDS)),
     "xlsx": workbook(data=[["Survey"], [], HEADER, *ROWS, ["Total", 1253.125, 1502275]]),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "upload").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(tmp_path / "upload", ReadOptions(**options))
-
-    return read
-
-
-def features(reading):
-    chosen = [
-        column.values
-        for column, info in zip(reading.columns, describe_columns(reading, "table"), strict=True)
-        if info.feature
-    ]
-    return np.column_stack(chosen).tolist()
 
 
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
@@ -202,7 +181,7 @@ def test_missing_marks(read):
         ("x;y\n1.234;5\n25;6\n", "decimal", {"decimal": ","}, 1234),
         ("x\n1,5\n2,25\n3,5\n", "delimiter", {"delimiter": "semicolon"}, 1.5),
         ("7,total\n1,2\n3,4\n5,6\n", "header", {"header": True}, 1),
-        (text() + "Source: a survey\n", "skip_footer", {"skip_footer": 1}, 0),
+        (text() + "Total,9999,9999999\n", "skip_footer", {"skip_footer": 1}, 0),
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(read, content, option, settled, first):
@@ -233,7 +212,7 @@ def test_sheets_and_types(read):
     book = workbook(first=[["a"], [1], [2]], second=[["day", "zip"], [datetime.date(2024, 1, 2), 34000]])
     assert "second" in read(book).warnings[0]
     reading = read(book, sheet="Second", types=["ZIP:category"])
-    assert [info.type for info in describe_columns(reading, "table")] == ["datetime", "category"]
+    assert [info.type for info in reading.infos] == ["datetime", "category"]
     with pytest.raises(InvalidInput, match="first, second"):
         read(book, sheet="third")
 
@@ -245,14 +224,14 @@ def test_default_features_and_the_reasons(read):
         for row in range(60)
     ]
     reading = read("sample,customer_id,zip,version,rare,kind,day,note,x\n" + "\n".join(rows))
-    reasons = [info.reason for info in describe_columns(reading, "table")]
-    expected = ["counter", "an id", "leading zeros", "constant", "mostly empty", "category", "date", "text"]
-    assert all(word in reason for word, reason in zip(expected, reasons, strict=False)) and reasons[-1] is None
+    reasons = [info.reason for info in reading.infos]
+    expected = ["counter", "an id", "leading zeros", "constant", "mostly empty", "category", "date", "text", "varies"]
+    assert all(word in reason for word, reason in zip(expected, reasons, strict=True))
 
 
 def test_with_no_numbers_the_categories_are_the_features(read):
     reading = read("party, vote 1, vote 2\nred,y,n\nblue,n,?\nred,y,y\nblue,y,n\n")
-    assert [(info.name, info.feature, info.missing) for info in describe_columns(reading, "table")] == [
+    assert [(info.name, info.feature, info.missing) for info in reading.infos] == [
         ("party", True, 0),
         ("vote 1", True, 0),
         ("vote 2", True, 1),
@@ -264,12 +243,5 @@ def test_with_no_numbers_the_categories_are_the_features(read):
     [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), b"PK\x03\x04broken", b"PAR1\x15broken", b'{"a": 1}\n{"a": '],
 )
 def test_what_is_no_table_is_refused(read, content):
-    with pytest.raises((InvalidInput, Problem), match="not"):
+    with pytest.raises(InvalidInput, match="not"):
         read(content)
-
-
-def test_duckdb_reaches_no_other_file(tmp_path):
-    (tmp_path / "inside").mkdir()
-    (tmp_path / "outside.csv").write_text("a\n1\n")
-    with engine_for(tmp_path / "inside") as engine, pytest.raises(duckdb.PermissionException):
-        engine.execute("FROM read_csv(?)", [str(tmp_path / "outside.csv")])

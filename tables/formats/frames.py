@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kume.algorithms.specs.errors import InvalidInput
-from kume.tables.limits import check_shape
-from kume.tables.reading import Reading, ReadOptions, column_names
-from kume.tables.records import interpreted
+from kume.tables.cells import Cells, Frame, column_names
 
 
 def as_arrow(frame: Any) -> Any:
@@ -21,17 +18,13 @@ def as_arrow(frame: Any) -> Any:
     return pa.table(columns, names=column_names([str(name) for name in frame.columns]))
 
 
-def read_frame(frame: Any, options: ReadOptions) -> Reading:
+def read_frame(frame: Any) -> Frame:
     table = as_arrow(frame)
-    if not table.num_rows or not table.num_columns:
-        raise InvalidInput("the table has no rows", "data")
-    check_shape(table.num_rows, table.num_columns)
-    names, arrays = column_names(table.column_names), list(map(_as_numbers, table.columns))
-    cells = [
-        column.to_pylist() if array is None else array for column, array in zip(table.columns, arrays, strict=True)
+    columns = [
+        Cells(column.cast(pa.string())) if (numbers := _as_numbers(column)) is None else Cells(numbers=numbers)
+        for column in table.columns
     ]
-    columns, warnings = interpreted(names, cells, arrays, options, strict=False)
-    return Reading(names, columns, {"format": "arrow"}, warnings=warnings)
+    return Frame(column_names(table.column_names), columns, table.num_rows, {"format": "arrow"})
 
 
 def _from_pandas(series: Any) -> Any:

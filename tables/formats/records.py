@@ -1,53 +1,55 @@
 """Reads JSON rows: lists, objects, or plain values for one column."""
 
-import csv
 from collections.abc import Sequence
 from itertools import chain, repeat
 from operator import itemgetter
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pydantic_core
 
 from kume.algorithms.specs.errors import InvalidInput, Malformed, counted
-from kume.algorithms.specs.table import Column
-from kume.tables.columns import Interpreter, Source, number_column
+from kume.tables.cells import Cells, Frame, column_names
 from kume.tables.limits import check_json_depth, check_json_size, check_shape
-from kume.tables.reading import Reading, ReadOptions, by_row, column_names
-lazy from kume.tables.engine import engine_for, load_cells
+from kume.tables.options import ReadOptions
 
 
-def read_json(path: Path, options: ReadOptions) -> Reading:
+def read_json(text: bytearray, options: ReadOptions) -> Frame:
     """One document, or one on each line."""
-    check_json_size(path.stat().st_size)
-    text = path.read_bytes()
+    check_json_size(len(text))
     check_json_depth(text)
     lines = [(number, line) for number, line in enumerate(text.split(b"\n"), 1) if line.strip()]
     whole_rows = len(lines) > 1 and all(line.rstrip().endswith((b"}", b"]")) for _, line in lines[:1])
     if options.format == "jsonl" or (
         options.format is None and whole_rows and not lines[1][1].lstrip().startswith((b",", b"]"))
     ):
-        reading = read_records([_parsed(line, f"line {number}") for number, line in lines], options)
+        reading = read_records([_parsed(line, f"line {number}") for number, line in lines])
         reading.read_as["format"] = "jsonl"
         return reading
-    return read_records(rows_in(_parsed(text, "the file")), options)
+    return read_records(rows_in(_parsed(text, "the file")))
 
 
-def read_records(rows: list[Any], options: ReadOptions) -> Reading:
+def read_records(rows: list[Any]) -> Frame:
     if not rows:
         raise InvalidInput("there are no rows; send a list of them", "data")
-    keys, cells = _by_column(rows)
-    names = column_names(keys or [""] * len(cells))
-    # In bare lists, true and false are 1 and 0; beside names they are a category.
-    numeric = {int, float, type(None)} | (set() if keys else {bool})
-    arrays = [_as_numbers(column, bool(keys)) if set(map(type, column)) <= numeric else None for column in cells]
-    columns, warnings = interpreted(names, cells, arrays, options, strict=not keys)
-    return Reading(names, columns, {"format": "json"}, all_features=not keys, warnings=warnings)
+    keys, columns = _by_column(rows)
+    cells = [cells_of(column, is_bare=not keys) for column in columns]
+    return Frame(column_names(keys or [""] * len(cells)), cells, len(rows), {"format": "json"}, is_bare=not keys)
 
 
-def _parsed(text: bytes, place: str) -> Any:
+def cells_of(values: Sequence[Any], is_bare: bool = False) -> Cells:
+    """From Python's own values. In bare lists, true and false are 1 and 0; beside names they are a category."""
+    numeric = {int, float, type(None)} | ({bool} if is_bare else set())
+    if set(map(type, values)) <= numeric and (numbers := _as_numbers(values, not is_bare)) is not None:
+        return Cells(numbers=numbers)
+    is_typed = [type(each) in numeric and not (type(each) is int and abs(each) >= 2**53) for each in values]
+    text = pa.array([None if typed else _as_text(each) for each, typed in zip(values, is_typed, strict=True)], "str")
+    numbers = np.array([each if typed else None for each, typed in zip(values, is_typed, strict=True)], np.float64)
+    return Cells(text, None if np.isnan(numbers).all() else numbers)
+
+
+def _parsed(text: bytearray, place: str) -> Any:
     try:
         return pydantic_core.from_json(text, allow_inf_nan=True)
     except ValueError as error:
@@ -100,26 +102,6 @@ def _as_numbers(cells: Sequence[Any], may_be_ids: bool) -> np.ndarray | None:
         return None
     too_long = may_be_ids and (np.abs(values) >= 2**53).any() and float not in set(map(type, cells))
     return None if too_long else values
-
-
-def interpreted(
-    names: list[str], cells: list[Any], arrays: list[np.ndarray | None], options: ReadOptions, strict: bool
-) -> tuple[list[Column], list[str]]:
-    texts = [index for index, array in enumerate(arrays) if array is None]
-    if not texts and not options.types:
-        return [
-            number_column(np.asarray(each), name, by_row, options) for name, each in zip(names, arrays, strict=True)
-        ], []
-    places = {index: f"c{place}" for place, index in enumerate(texts)}
-    sources: list[Source] = [places[index] if array is None else array for index, array in enumerate(arrays)]
-    with TemporaryDirectory(prefix="kume-") as folder, engine_for(Path(folder)) as engine:
-        if texts:
-            with Path(folder, "cells").open("w", encoding="utf-8", newline="") as file:
-                writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-                writer.writerows(zip(*(map(_as_text, cells[index]) for index in texts), strict=True))
-            load_cells(engine, Path(folder, "cells"), [False] * len(texts))
-        interpreter = Interpreter(engine, len(cells[0]), by_row, options, strict)
-        return interpreter.columns(names, sources), interpreter.warnings
 
 
 def _as_text(cell: Any) -> str:

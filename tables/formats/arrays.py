@@ -1,18 +1,27 @@
 """Reads a numpy array."""
 
+from pathlib import Path
+
 import numpy as np
 
 from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.specs.errors import InvalidInput
-from kume.algorithms.specs.table import columns_of
-from kume.tables.columns import declared_types, number_column
+from kume.tables.cells import Cells, Frame, column_names
 from kume.tables.limits import check_shape
-from kume.tables.reading import Reading, ReadOptions, by_row, column_names
+from kume.tables.options import ReadOptions
 
 _CELLS_A_CHUNK = 1 << 18
 
 
-def read_array(array: np.ndarray, options: ReadOptions) -> Reading:
+def read_npy(path: Path, options: ReadOptions) -> Frame:
+    try:
+        array: np.ndarray = np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError, OverflowError, SyntaxError) as error:
+        raise InvalidInput(f"this is not a readable .npy file of numbers: {error}") from None
+    return read_array(array, options)
+
+
+def read_array(array: np.ndarray, options: ReadOptions) -> Frame:
     """Copies it, so that a result never changes when the caller's array does."""
     if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
         raise InvalidInput(f"an array must hold rows of real numbers, not {array.dtype} in {array.ndim} dimensions")
@@ -27,11 +36,5 @@ def read_array(array: np.ndarray, options: ReadOptions) -> Reading:
         return bool(np.isfinite(array[start:stop]).all())
 
     is_finite = all(map_chunks(copy, len(block), _CELLS_A_CHUNK // block.shape[1] + 1, quietly=True))
-    names, columns = column_names([""] * block.shape[1]), columns_of(block)
-    if not is_finite or options.missing_values:
-        columns = [number_column(each.values, name, by_row, options) for name, each in zip(names, columns, strict=True)]
-    declared = declared_types(options, names)
-    for place, name in enumerate(names):
-        if declared.get(name, "number") != "number":
-            columns[place] = columns[place].as_categories()
-    return Reading(names, columns, {"format": "npy"}, True, is_complete=is_finite and not options.missing_values)
+    names, columns = column_names([""] * block.shape[1]), [Cells(numbers=values) for values in block.T]
+    return Frame(names, columns, len(block), {"format": "npy"}, is_bare=True, is_finite=is_finite)
