@@ -15,8 +15,8 @@ from kume.store.problem import NotFound, Problem
 
 ORIGINAL = "original.zst"
 
-# Numbers; or codes, the levels that they stand for, and how missing values were spelled.
-StoredColumn = tuple[np.ndarray, list[str] | None, Sequence[str]]
+# Numbers or vectors; or codes, the levels that they stand for, how missing values were spelled, and the levels' times.
+StoredColumn = tuple[np.ndarray, list[str] | None, Sequence[str], np.ndarray | None]
 
 _INSERT = insert(datasets).values(created_at=Now()).returning(datasets)
 _GET = select(datasets).where(datasets.c.id == bindparam("id"))
@@ -24,10 +24,11 @@ _GET = select(datasets).where(datasets.c.id == bindparam("id"))
 
 def files_of(compressed_original: bytes, columns: Sequence[StoredColumn]) -> dict[str, bundles.Pieces]:
     files: dict[str, bundles.Pieces] = {ORIGINAL: [memoryview(compressed_original)]}
-    for index, (values, levels, marks) in enumerate(columns):
+    for index, (values, levels, marks, times) in enumerate(columns):
         files[f"{index}.npy"] = npy.encode(values)
         if levels is not None:
-            files[f"{index}.levels.json"] = [orjson.dumps({"levels": levels, "marks": marks})]
+            spelling = {"levels": levels, "marks": marks, "times": None if times is None else times.tolist()}
+            files[f"{index}.levels.json"] = [orjson.dumps(spelling)]
     return files
 
 
@@ -56,14 +57,21 @@ def read_columns(database: Database, dataset: Row[Any], names: Sequence[str]) ->
     places = {column["name"]: index for index, column in enumerate(dataset.columns)}
     value_files = {name: f"{places[name]}.npy" for name in names}
     level_files = {
-        name: f"{places[name]}.levels.json" for name in names if dataset.columns[places[name]]["type"] != "number"
+        name: f"{places[name]}.levels.json"
+        for name in names
+        if dataset.columns[places[name]]["type"] not in ("number", "vector")
     }
     files = bundles.read(database, dataset.bundle_id, [*value_files.values(), *level_files.values()])
-    spellings = {name: orjson.loads(files[file]) for name, file in level_files.items()}
-    return {
-        name: (npy.decode(files[file]), spellings.get(name, {}).get("levels"), spellings.get(name, {}).get("marks", ()))
-        for name, file in value_files.items()
-    }
+
+    def column(name: str) -> StoredColumn:
+        values = npy.decode(files[value_files[name]])
+        if name not in level_files:
+            return values, None, (), None
+        spelling = orjson.loads(files[level_files[name]])
+        times = spelling.get("times")
+        return values, spelling["levels"], spelling.get("marks", ()), None if times is None else np.array(times, float)
+
+    return {name: column(name) for name in names}
 
 
 def remove(database: Database, dataset_id: str, cascade: bool = False) -> None:

@@ -73,4 +73,4 @@ def _new_dataset(reading: Reading, original: _Original) -> NewDataset:
         "hash": original.hash,
         "built_in": False,
     }
-    return NewDataset(dataset, fields, datasets.files_of(original.compressed, [each[:3] for each in reading.columns]))
+    return NewDataset(dataset, fields, datasets.files_of(original.compressed, reading.columns))
