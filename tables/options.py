@@ -49,6 +49,8 @@ class ReadOptions(BaseModel):
     """Such as `zip:category`: a column's name, and `number`, `category`, `datetime`, `text` or `vector`."""
     sheet: str | None = None
     """A workbook's sheet, by name or by position from 1. By default, the first with a number in it."""
+    vector: bool | None = None
+    """Whether an array's rows are one column of vectors. By default, they are if it has more than 64 columns."""
 
     @property
     def mark(self) -> str | None:

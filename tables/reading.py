@@ -23,7 +23,7 @@ class Reading(NamedTuple):
 def read(data: Any, options: ReadOptions | None = None, kind: Kind = "table") -> Reading:
     """`data` is a file's path, an array, a DataFrame or rows."""
     options = options or ReadOptions()
-    frame: Frame | Sheet = cells_in(data, options)
+    frame: Frame | Sheet = cells_in(data, options if kind == "table" else options.model_copy(update={"vector": False}))
     if isinstance(frame, Sheet):
         frame = find_table(frame, options)
     if not frame.rows or not frame.columns:

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from kume.tables.cells import Cells, Frame, column_names
+from kume.tables.formats.records import cells_of
+from kume.tables.vectors import are_vectors
 
 
 def as_arrow(frame: Any) -> Any:
@@ -20,11 +22,14 @@ def as_arrow(frame: Any) -> Any:
 
 def read_frame(frame: Any) -> Frame:
     table = as_arrow(frame)
-    columns = [
-        Cells(column.cast(pa.string())) if (numbers := _as_numbers(column)) is None else Cells(numbers=numbers)
-        for column in table.columns
-    ]
+    columns = [_cells_of(column) for column in table.columns]
     return Frame(column_names(table.column_names), columns, table.num_rows, {"format": "arrow"})
+
+
+def _cells_of(column: Any) -> Cells:
+    if hasattr(column.type, "value_field"):  # any kind of list
+        return Cells(lists=column) if are_vectors(column) else cells_of(column.to_pylist())
+    return Cells(column.cast(pa.string())) if (numbers := _as_numbers(column)) is None else Cells(numbers=numbers)
 
 
 def _from_pandas(series: Any) -> Any:

@@ -1,6 +1,7 @@
 """Reads JSON rows: lists, objects, or plain values for one column."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
@@ -13,6 +14,7 @@ from kume.algorithms.specs.errors import InvalidInput, Malformed, counted
 from kume.tables.cells import Cells, Frame, column_names
 from kume.tables.limits import check_json_depth, check_json_size, check_shape
 from kume.tables.options import ReadOptions
+from kume.tables.vectors import are_vectors
 
 
 def read_json(text: bytearray, options: ReadOptions) -> Frame:
@@ -41,8 +43,13 @@ def read_records(rows: list[Any]) -> Frame:
 def cells_of(values: Sequence[Any], is_bare: bool = False) -> Cells:
     """From Python's own values. In bare lists, true and false are 1 and 0; beside names they are a category."""
     numeric = {int, float, type(None)} | ({bool} if is_bare else set())
-    if set(map(type, values)) <= numeric and (numbers := _as_numbers(values, not is_bare)) is not None:
+    kinds = set(map(type, values))
+    if kinds <= numeric and (numbers := _as_numbers(values, not is_bare)) is not None:
         return Cells(numbers=numbers)
+    if kinds <= {list, type(None)}:
+        with suppress(pa.ArrowException, OverflowError):  # lists of mixed things are text
+            if are_vectors(lists := pa.array(values)):
+                return Cells(lists=lists)
     is_typed = [type(each) in numeric and not (type(each) is int and abs(each) >= 2**53) for each in values]
     text = pa.array([None if typed else _as_text(each) for each, typed in zip(values, is_typed, strict=True)], "str")
     numbers = np.array([each if typed else None for each, typed in zip(values, is_typed, strict=True)], np.float64)
