@@ -20,6 +20,7 @@ from kume.tables.vectors import vectors_in
 
 # Marks for a missing value that are also codes, and how the codes beside them look: EMEA and APAC, or Fe and Cu.
 _CODES_LIKE = {"NA": r"(?!YES$|NO$|TRUE$|MALE$)[A-Z]{2,5}", "Na": r"(?!No$)[A-Z][a-z]?"}
+_MOST_KEYWORDS = 200
 
 
 class Typed(NamedTuple):
@@ -79,6 +80,8 @@ def _levels(census: Census, declared: ColumnType | None, is_na_missing: bool, op
             census.warn(is_mark, f"is read as a code like the others; set missing_values={mark} if it means missing")
     if (days := _days(census, declared, is_missing, options)) is not None:
         is_missing |= np.isnan(days)
+    elif not declared and len(cells) <= _MOST_KEYWORDS:
+        cells = _respelled(cells, census)
     levels, marks = dict[str, int](), {"": -1}
     codes = np.array(
         [
@@ -90,6 +93,18 @@ def _levels(census: Census, declared: ColumnType | None, is_na_missing: bool, op
     if days is not None:
         days = np.where(np.isinf(days), np.nan, days)[~is_missing][np.unique(codes[~is_missing], return_index=True)[1]]
     return Column(codes[census.codes], list(levels), list(marks), days)
+
+
+def _respelled(cells: list[str], census: Census) -> list[str]:
+    """A rare `Yes` or `yes.` among many a `yes` is a slip of the hand."""
+    folded = [unicodedata.normalize("NFKC", cell).casefold().removesuffix(".") or cell for cell in cells]
+    commonest = {folded[place]: place for place in np.argsort(census.counts).tolist()}
+    for place, usual in enumerate(map(commonest.__getitem__, folded)):
+        if 10 * census.counts[place] <= census.counts[usual] and cells[place] != cells[usual]:
+            remark = f"is read as {cells[usual]!r}; set types={census.name}:category to keep them apart"
+            census.warn(np.arange(len(cells)) == place, remark)
+            cells[place] = cells[usual]
+    return cells
 
 
 def _days(census: Census, declared: ColumnType | None, is_missing: Flags, options: ReadOptions) -> Floats | None:

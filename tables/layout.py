@@ -1,16 +1,18 @@
 """Finds the table in a sheet. Each line becomes data, a skip that is reported, or an error that gives its number."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
 from kume.algorithms.arrays import Longs
 from kume.algorithms.specs.errors import InvalidInput, counted, listing
 from kume.tables.cells import Cells, Frame, Sheet, column_names
-from kume.tables.glimpse import glimpse
+from kume.tables.glimpse import Glimpse
 from kume.tables.header import find_header
 from kume.tables.options import ReadOptions
 from kume.tables.spelling import SPACES, flags
-from kume.tables.totals import count_footer
+from kume.tables.totals import count_footer, holds_totals
 
 _FIRST_ROWS = 200
 _MOST_LISTED = 20
@@ -22,13 +24,20 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Frame:
     rows = np.delete(everything, np.searchsorted(everything, blank))
     if not len(rows):
         raise InvalidInput("the file has no rows")
-    top = rows[:_FIRST_ROWS]
-    header, start = find_header(glimpse(sheet, top, options), top, sheet.lines[top], options)
+    top = Glimpse(sheet, rows[:_FIRST_ROWS], slice(min(len(rows), _FIRST_ROWS) // 2, None), options)
+    header, start = find_header(top, options)
     if start >= len(rows):
         raise InvalidInput("the file has no rows below its header; if that line is data, set header=false")
     footer = count_footer(sheet, rows[start:], options) if options.skip_footer is None else options.skip_footer
     if not len(data := rows[start : max(0, len(rows) - footer)]):
         raise InvalidInput("the file has no rows above its footer")
+    may_lead = header is not None and options.skip_after_header is None and start < len(top.lines)
+    if (
+        may_lead
+        and top.towers(start, slice(start + 1, start + len(data)))
+        and holds_totals(sheet, top, start, data[0], data[1:])
+    ):
+        start, data = start + 1, data[1:]  # statistical offices put their totals first
 
     names = [] if header is None else cells_of_row(sheet, rows[header])
     names, has_row_names = _aligned(sheet, names, data, options)
@@ -80,11 +89,11 @@ def _aligned(sheet: Sheet, names: list[str], data: Longs, options: ReadOptions) 
     if names and len(names) < width and len(blank_among(sheet.columns[len(names) : width], data)) < len(data):
         # R leaves out the name of its row names. Decimal commas that were taken for delimiters look much the same.
         labels = sheet.columns[0].take(data[:_FIRST_ROWS]).as_text().to_pylist()
-        are_labels = len(set(labels)) == len(labels) and not any(
-            each.lstrip("-").replace(".", "").isdigit() for each in labels
-        )
-        is_count = len(labels) > 3 and labels == [str(place + 1) for place in range(len(labels))]
-        if len(names) + 1 != width or not (are_labels or is_count or options.row_names) or options.row_names is False:
+        numbers = [int(each) for each in labels if re.fullmatch(r"\d{1,15}", each)]
+        are_words = not any(re.fullmatch(r"[-+\d.,e]+", each) for each in labels)
+        are_rising = len(numbers) == len(labels) > 3 and numbers == sorted(numbers)
+        are_labels = len(set(labels)) == len(labels) and (are_words or are_rising)
+        if len(names) + 1 != width or not (are_labels if options.row_names is None else options.row_names):
             raise InvalidInput(
                 f"line {sheet.lines[data[0]]} has {width} values, but the header has {counted(len(names), 'name')}; "
                 "name every column, or set row_names=true if the first labels the rows, "

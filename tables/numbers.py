@@ -19,7 +19,11 @@ def holds_numbers(census: Census) -> bool:
     present = census.count(~spelled.is_missing) + (0 if census.typed is None else int(np.sum(~np.isnan(census.typed))))
     if not words:  # leading zeros make a code only of whole numbers
         return frame.is_bare or not spelled.is_code.any() or bool(_own_mark(census))
-    if 10 * words >= 9 * present or 2 * present < frame.rows or names_a_code(census.name):
+    if 2 * present < frame.rows or (words < present and names_a_code(census.name)):
+        return False
+    if 10 * words >= 9 * present:
+        if 2 * census.count(spelled.has_fraction & ~spelled.is_date) > present:
+            census.warn(spelled.has_fraction, "has other characters beside its number, so the column is read as text")
         return False
     if are_few(words, present) or (frame.is_bare and 2 * words <= present):
         return True  # and parsing it will name the cells

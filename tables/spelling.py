@@ -28,7 +28,7 @@ UNIT = (
 _AMOUNT = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<before>{_CURRENCY}|%)? ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d[\d.,'’ ]*?(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
-    rf" ?(?P<after>{UNIT}|\p{{Sc}}|\p{{Han}})?(?P<close>[)-]?)$"
+    rf" ?(?P<after>{UNIT}|[^ -~\pN])?(?P<close>[)-]?)$"
 )
 _PLAIN_FORMS = {0xA0: " ", 0x202F: " ", 0x2212: "-"} | {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}
 _CERTAIN_FRACTION = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d+(?P<mark>[.,])\d+", re.ASCII)  # so, not 1,234
@@ -47,6 +47,7 @@ class Spellings(NamedTuple):
     is_missing: Flags
     is_date: Flags
     is_code: Flags  # digits that are a name and not an amount: a leading zero, or more than a double can hold
+    has_fraction: Flags  # and at most a word beside it
     units: Arrow
     as_point: Floats  # NaN if it is no number with that decimal mark
     as_comma: Floats
@@ -72,7 +73,8 @@ def spellings_of(cells: Arrow, missing: Collection[str] = MISSING_MARKS) -> Spel
     cells = pc.utf8_trim(cells, SPACES)
     is_odd = pc.match_substring_regex(cells, "[\u00a0\u202f\u2212\uff01-\uff5e]")
     mended = pa.array([each.translate(_PLAIN_FORMS) for each in cells.filter(is_odd).to_pylist()], cells.type)
-    plain = pc.replace_with_mask(cells, is_odd, mended)
+    # Between groups of digits, any other character is a no-break space, whatever the encoding made of it.
+    plain = pc.replace_substring_regex(pc.replace_with_mask(cells, is_odd, mended), r"\b[^ -~\p{Han}](\d{3})\b", r" \1")
     is_missing = flags(pc.is_in(pc.utf8_lower(plain), pa.array(missing, cells.type)))
     opening, sign, before, inner, digits, after, close = pc.extract_regex(plain, _AMOUNT).flatten()
     signs = pc.binary_join_element_wise(opening, sign, inner, close, pa.scalar("", cells.type))
@@ -86,8 +88,9 @@ def spellings_of(cells: Arrow, missing: Collection[str] = MISSING_MARKS) -> Spel
 
     is_code = flags(pc.match_substring_regex(plain, r"^(0\d+|\d{16,})$")) & ~is_missing
     is_date = flags(pc.match_substring_regex(plain, ANY_DATE, ignore_case=True)) & ~is_missing
+    has_fraction = flags(pc.match_substring_regex(plain, r"^[^\d\[{(]{0,8}[\d ]+([.,]\d{3})*[.,]\d+\D{0,12}$"))
     units = pc.binary_join_element_wise(before, after, pa.scalar("", cells.type)).fill_null("")
-    return Spellings(cells, is_missing, is_date, is_code, units, values(".", ","), values(",", "."))
+    return Spellings(cells, is_missing, is_date, is_code, has_fraction, units, values(".", ","), values(",", "."))
 
 
 def plain_numbers(text: Arrow, missing: Collection[str], decimal: str | None) -> tuple[Floats, str] | None:

@@ -66,10 +66,10 @@ def _find_delimiter(lines: list[str]) -> str:
         shares[delimiter] = numbers[delimiter] / max(1, len(cells))
     fitting = [each for each in _DELIMITERS if fits[each]]
     if not fitting:  # one column, or aligned ones, or rows that grow as a triangle's do
-        is_aligned = fits[WHITESPACE] and even[WHITESPACE] >= 0.9 * even[","] and "," not in "".join(lines)
+        is_aligned = fits[WHITESPACE] and even[WHITESPACE] >= even[","] and "," not in "".join(lines)
         return max((",", *_DELIMITERS, WHITESPACE), key=lambda each: (shares[each], is_aligned and each == WHITESPACE))
     best = max(fitting, key=lambda each: (numbers[each], even[each]))
-    has_decimal_commas = best == "," and shares[WHITESPACE] > shares[","]
+    has_decimal_commas = best == "," and shares[WHITESPACE] > max(0.5, shares[","])
     has_doubled_tabs = best == "\t" and even[WHITESPACE] > even["\t"] and numbers[WHITESPACE] == numbers["\t"] > 0
     return WHITESPACE if fits[WHITESPACE] and (has_decimal_commas or has_doubled_tabs) else best
 
