@@ -26,7 +26,9 @@ class Glimpse:
         self.is_word = ~self.is_value & ~spelled.is_missing.reshape(shape)
         self.valued = self.is_value[body].sum(axis=0) >= np.maximum(1, self.is_word[body].sum(axis=0))  # of columns
         self.body, self.lines, self.filled = body, sheet.lines[rows], self.is_filled.sum(axis=1)
-        self.surplus = sheet.widths[rows] - np.median(sheet.widths[rows][body])  # cells beyond the usual number
+        self.surplus = sheet.widths[rows] - np.quantile(
+            sheet.widths[rows][body], 0.5, method="higher"
+        )  # cells beyond the usual number
         self.blocks = np.cumsum(np.diff(rows, prepend=rows[0]) > 1)  # blank rows part them
 
     def towers(self, row: int, others: slice) -> bool:

@@ -20,16 +20,19 @@ def find_header(top: Glimpse, options: ReadOptions) -> tuple[int | None, int]:
         return None, 0
     values, words = top.is_value[:, top.valued].sum(axis=1), top.is_word[:, top.valued].sum(axis=1)
     usual = np.median(top.filled[top.body])
-    is_full = top.filled >= min(0.6 * usual, usual - 1)
+    is_apart = (top.blocks < top.blocks[-1]) & (np.bincount(top.blocks)[top.blocks] <= 3)
+    is_title = is_apart & ((top.surplus != 0) | (2 * top.filled <= usual) & top.is_word[:, 0])
+    is_full = (top.filled >= min(0.6 * usual, usual - 1)) & ~is_title
     used = np.flatnonzero(top.is_filled[top.body].mean(axis=0) > 0.5)[1:]  # an index has no name
     is_complete = np.array([len({"", *cells[used]}) > len(used) for cells in top.cells[:_MOST_TITLES]])
 
     def could_name(row: int) -> bool:
         """Words over values, with no data above but a few notes in a block of their own."""
-        is_worded = words[row] > values[row] if top.valued.any() else not _recurs(top, row)
-        are_data = (values > words)[:row] if top.valued.any() else is_complete[:row] & (top.surplus[:row] == 0)
+        is_worded = words[row] > values[row] if top.is_filled[row, top.valued].any() else not _recurs(top, row)
+        are_data = (top.surplus[:row] == 0) & (values > words if top.valued.any() else is_complete)[:row]
         rivals = top.blocks[:row][are_data & (top.filled[:row] >= top.filled[row])]
-        return bool(is_full[row] and is_worded and len(rivals) <= 3 and (rivals < top.blocks[row]).all())
+        are_notes = len(rivals) <= min(3, (len(values) - row) // 3) and (rivals < top.blocks[row]).all()
+        return bool(is_full[row] and is_worded and are_notes)
 
     def rank(row: int) -> tuple[int, ...]:
         """Of two that look alike the first wins, since then the second is refused, and not lost."""
@@ -43,7 +46,7 @@ def find_header(top: Glimpse, options: ReadOptions) -> tuple[int | None, int]:
         if (options.header and header is None) or _numbers_are_names(top, first):
             header = first
         elif header is None:
-            return None, int(((values > 0) & (words == 0) | (np.arange(len(values)) == first)).argmax())
+            return None, int(((values > 0) & (words == 0) & ~is_title | (np.arange(len(values)) == first)).argmax())
     start = header + 1 + (options.skip_after_header or 0)
     while options.skip_after_header is None and start < len(values) - 1 and _continues_header(top, start):
         start += 1

@@ -24,7 +24,8 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Frame:
     rows = np.delete(everything, np.searchsorted(everything, blank))
     if not len(rows):
         raise InvalidInput("the file has no rows")
-    top = Glimpse(sheet, rows[:_FIRST_ROWS], slice(min(len(rows), _FIRST_ROWS) // 2, None), options)
+    size = min(len(rows), _FIRST_ROWS)
+    top = Glimpse(sheet, rows[:size], slice((size + 1) // 3, size - size // 4), options)
     header, start = find_header(top, options)
     if start >= len(rows):
         raise InvalidInput("the file has no rows below its header; if that line is data, set header=false")

@@ -36,7 +36,8 @@ _HEAD_ROWS = 200
 
 
 def _number(decimal: str, thousands: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}'’ ]\d{{3}})+|[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}})"
+    groups = "|".join(rf"[1-9]\d{{0,2}}({mark}\d{{3}})+" for mark in (f"[{thousands}]", "['’]", " "))
+    whole = rf"(\d+|{groups}|[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}})"  # the last is as in India
     return rf"^(({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 
 

@@ -15,7 +15,7 @@ from kume.tables.spelling import MISSING_MARKS, plain_numbers, spellings_of
 _TOTAL = r"((grand|genel|sub|overall)[ -]?)?(total[es]?|sum|summe|(ins)?gesamt|toplam|totaal|razem|итого|合计|合計)"
 _STATISTIC = r"mean|average|avg|median|min(imum)?|max(imum)?|count|sd|st(d|dev)|mittelwert|moyenne|ortalama"
 _LABEL = re.compile(rf"({_TOTAL}|{_STATISTIC})\b.{{0,30}}", re.IGNORECASE)
-_NOTE = re.compile(r"[^\w\s].*|.*:.*|(\S+\s+){4}.*|(source|quelle|note|kaynak)s?\b.*", re.IGNORECASE | re.DOTALL)
+_NOTE = re.compile(r"[^\w\s].*|.*:.*|(\S+\s+){4}.*|(end of|source|quelle|note|kaynak)s?\b.*", re.IGNORECASE | re.DOTALL)
 _LAST_ROWS, _MOST_CHECKED = 60, 8
 
 
@@ -23,21 +23,28 @@ def count_footer(sheet: Sheet, rows: Longs, options: ReadOptions) -> int:
     """`rows` are the places in the sheet of the table's rows, footer and all."""
     size = min(len(rows), _LAST_ROWS)
     end = Glimpse(sheet, rows[-size:], slice(size // 2 + 1), options)
+    is_bare = ~end.is_value[:, end.valued].any(axis=1) & end.valued.any()
     first = size
-    while first > 1 and (_is_note(end, first - 1) or _label(end, first - 1) or end.towers(first - 1, slice(first - 1))):
+    while first > 1 and (
+        is_bare[row := first - 1] or _is_note(end, row) or _label(end, row) or end.towers(row, slice(row))
+    ):
         first -= 1
-    for count, row in enumerate(range(size - 1, first - 1, -1)):
-        place, label = rows[row - size], _label(end, row)
-        above = rows[: row - size], rows[: first - size]  # it may have other totals above it
-        if not (_is_note(end, row) or any(holds_totals(sheet, end, row, place, others) for others in above)):
-            if end.towers(row, slice(first)) and re.fullmatch(rf"{_TOTAL}\W*", label, re.IGNORECASE):
-                raise InvalidInput(
-                    f"line {end.lines[row]} is labelled {label!r}, but is not the sum of the rows above; "
-                    f"set skip_footer to {count + 1} if it is a total all the same, or to {count} if it is data",
-                    "skip_footer",
-                )
-            return count
-    return size - first
+    footer = 0
+    for count, row in enumerate(range(size - 1, max(0, first - 2), -1), 1):
+        above = rows[: row - size], rows[: min(first, row) - size]  # it may have other totals above it
+        if _is_note(end, row):
+            footer += footer == count - 1
+        elif any(holds_totals(sheet, end, row, rows[row - size], others) for others in above[: 1 + (first < row)]):
+            footer = count
+        elif end.towers(row, slice(first)) and re.fullmatch(rf"{_TOTAL}\W*", _label(end, row), re.IGNORECASE):
+            raise InvalidInput(
+                f"line {end.lines[row]} is labelled as a total, but is not the sum of the rows above; "
+                f"set skip_footer to {count} if it is one all the same, or to {footer} if it is data",
+                "skip_footer",
+            )
+        elif not is_bare[row]:
+            break
+    return footer
 
 
 def holds_totals(sheet: Sheet, look: Glimpse, row: int, place: int, others: Longs) -> bool:
@@ -46,17 +53,20 @@ def holds_totals(sheet: Sheet, look: Glimpse, row: int, place: int, others: Long
     for column in np.flatnonzero(look.valued & ~np.isnan(look.numbers[row]))[:_MOST_CHECKED]:
         own, rest = (_readings(sheet.columns[column].take(np.atleast_1d(some))) for some in (place, others))
         held.append(any(_sums_up(values, last, is_labelled) for values, (last,) in zip(rest, own, strict=True)))
-    if is_labelled:
-        return 2 * sum(held) >= max(1, len(held))
-    return all(held) and len(held) > (len(others) < 6 or look.is_word[row].sum() > 1)
+        if not (is_labelled or held[-1]):
+            return False
+    return 2 * sum(held) >= len(held) > (not is_labelled and (len(others) < 6 or look.is_word[row].sum() > 1))
 
 
 def _is_note(end: Glimpse, row: int) -> bool:
-    """Words and no values, on a short line; or a few, set apart from the table or written as a note is."""
-    first = int(end.is_filled[row].argmax())
-    is_apart = end.blocks[row] > end.blocks[end.body][-1] or end.valued[first] or _NOTE.fullmatch(end.cells[row, first])
-    is_few = end.surplus[row] < 0 or (is_apart and 2 * end.filled[row] <= np.median(end.filled[end.body]))
-    return bool(is_few and end.is_word[row, first] and not end.is_value[row, end.valued].any())
+    """Words, on a line of another length; or too few or too many for a row, set apart or written as a note is."""
+    values, words = end.is_value[row, end.valued].sum(), end.is_word[row, end.valued].sum()
+    is_few = not values and 2 * end.filled[row] <= np.median(end.filled[end.body])
+    is_apart = end.blocks[row] > end.blocks[end.body][-1] or _NOTE.fullmatch(max(end.cells[row], key=len))
+    is_uneven = end.surplus[row] != 0 and (words > values or (not values and end.surplus[row] < 0))
+    return bool(
+        end.is_word[row].any() and (is_uneven or (is_few and words) or (is_apart and (is_few or words > values)))
+    )
 
 
 def _label(look: Glimpse, row: int) -> str:

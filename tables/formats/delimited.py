@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,9 @@ from kume.algorithms.specs.errors import InvalidInput, TooLarge
 from kume.tables.cells import Cells, Sheet
 from kume.tables.limits import check_grid
 from kume.tables.options import WHITESPACE, ReadOptions
+from kume.tables.spelling import spellings_of
 
-_DELIMITERS = "\t", ";", "|", ","
 _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,; \t]*\n', re.IGNORECASE)  # which Excel reads
-_DIGITS = re.compile(r" *[-+]?[\d.,]*\d([eE][-+]?\d+)? *")
 _QUOTED = {"double": rb'(?:[^"]++|"")*+"', "backslash": rb'(?:[^"\\]++|\\.)*+"'}  # after the opening quote
 _LONGEST_LINE = 2_000_000
 
@@ -34,44 +33,58 @@ def read_delimited(text: bytes | bytearray, options: ReadOptions) -> Sheet:
     text = text[start:] if start else text
     sample = text[: text.find(b"\n", 1 << 17) + 1 or None].decode().split("\n")[:400]
     delimiter = options.delimiter or (declared and declared[1].decode()) or ("\t" if options.format == "tsv" else None)
-    delimiter = delimiter or _find_delimiter(sample)
-    text, mark = _tightened(text, delimiter)
-    quote = options.quote or _find_quote(text, mark, skipped)
-    columns = _split(text, mark, quote, max(map(len, _rows(sample, delimiter)), default=1))
+    trial = _try(sample, delimiter) if delimiter else _best_trial(sample)
+    text, mark = _tightened(text, trial.delimiter)
+    quote = options.quote or _find_quote(text, mark, trial.width, skipped)
+    columns = _split(text, mark, quote, trial.widest)
     lines, widths = np.arange(len(columns[0])) + skipped + 1, np.full(len(columns[0]), len(columns))
     for column in columns:
         if column.null_count:
             widths -= column.is_null().to_numpy()
         if b'"' in text and (breaks := pc.count_substring(column, "\n").fill_null(0).to_numpy()).any():
             lines[1:] += np.cumsum(breaks[:-1])
-    return Sheet(list(map(Cells, columns)), lines, widths, {"format": "csv", "delimiter": delimiter, "quote": quote})
+    return Sheet(
+        list(map(Cells, columns)), lines, widths, {"format": "csv", "delimiter": trial.delimiter, "quote": quote}
+    )
 
 
-def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
-    if delimiter == WHITESPACE:
-        lines, delimiter = [line.replace("\t", " ").strip() for line in lines], " "
-    return [row for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if "".join(row).strip()]
+class _Trial(NamedTuple):
+    """How a sample's lines split at one delimiter."""
+
+    delimiter: str
+    width: int  # the usual one
+    widest: int
+    even_rows: int  # of that width
+    fits: bool
+    uncovered: float  # the share of the digits that then lie in numbers and dates
 
 
-def _find_delimiter(lines: list[str]) -> str:
-    """Of those that give most rows one width, the one that uncovers the most numbers."""
-    fits, numbers, shares, even = {}, {}, {}, {}
-    for delimiter in (*_DELIMITERS, WHITESPACE):
-        rows = _rows(lines, delimiter)
-        widths = Counter(map(len, rows[len(rows) // 3 :]))  # below any titles
-        count, usual = max(((count, width) for width, count in widths.items()), default=(0, 1))
-        cells = [cell for row in rows[-20:] for cell in row[:50]]
-        fits[delimiter], even[delimiter] = usual > 1 and 2 * count >= widths.total(), sum(len(r) == usual for r in rows)
-        numbers[delimiter] = sum(bool(_DIGITS.fullmatch(cell)) for cell in cells)
-        shares[delimiter] = numbers[delimiter] / max(1, len(cells))
-    fitting = [each for each in _DELIMITERS if fits[each]]
-    if not fitting:  # one column, or aligned ones, or rows that grow as a triangle's do
-        is_aligned = fits[WHITESPACE] and even[WHITESPACE] >= even[","] and "," not in "".join(lines)
-        return max((",", *_DELIMITERS, WHITESPACE), key=lambda each: (shares[each], is_aligned and each == WHITESPACE))
-    best = max(fitting, key=lambda each: (numbers[each], even[each]))
-    has_decimal_commas = best == "," and shares[WHITESPACE] > max(0.5, shares[","])
-    has_doubled_tabs = best == "\t" and even[WHITESPACE] > even["\t"] and numbers[WHITESPACE] == numbers["\t"] > 0
-    return WHITESPACE if fits[WHITESPACE] and (has_decimal_commas or has_doubled_tabs) else best
+def _try(lines: list[str], delimiter: str) -> _Trial:
+    spaced = [line.replace("\t", " ").strip() for line in lines] if delimiter == WHITESPACE else lines
+    split = csv.reader(spaced, delimiter=" " if delimiter == WHITESPACE else delimiter, skipinitialspace=True)
+    rows = [row for row in split if "".join(row).strip()]
+    widths = [len(row) for row in rows] or [1]
+    count, width = max((count, width) for width, count in Counter(widths[len(rows) // 3 :]).items())  # below any titles
+    fits = width > 1 and 3 * count >= len(widths)
+    spelled = spellings_of(pa.array([cell for row in rows[len(rows) // 3 :][:30] for cell in row[:50]], pa.string()))
+    digits, is_value = np.asarray(pc.count_substring_regex(spelled.cells, r"\d")), spelled.is_number() | spelled.is_date
+    uncovered = digits[is_value].sum() / max(1, digits.sum()) if fits or 2 * is_value.sum() >= len(digits) else 0
+    return _Trial(delimiter, width, max(widths), widths.count(width), fits, uncovered)
+
+
+def _best_trial(lines: list[str]) -> _Trial:
+    """Of the delimiters that give most rows one width, the one that uncovers the most numbers."""
+    *trials, spaces = (_try(lines, delimiter) for delimiter in ("\t", ";", "|", ",", WHITESPACE))
+    # With none that fits, there is one column, or aligned ones, or rows that grow as a triangle's do.
+    best = max(
+        [each for each in trials if each.fits] or trials[::-1], key=lambda each: (each.uncovered, each.even_rows)
+    )
+    lead, is_even = spaces.uncovered - best.uncovered, spaces.even_rows >= best.even_rows
+    if not best.fits:
+        return spaces if lead > 0 or (lead == 0 and spaces.fits and is_even) else best
+    has_decimal_commas = best.delimiter == "," and lead > 0 and spaces.uncovered > 0.9 and is_even
+    has_doubled_tabs = best.delimiter == "\t" and lead == 0 < best.uncovered and spaces.even_rows > best.even_rows
+    return spaces if spaces.fits and (has_decimal_commas or has_doubled_tabs) else best
 
 
 def _tightened(text: bytes | bytearray, delimiter: str) -> tuple[bytes | bytearray, bytes]:
@@ -91,26 +104,30 @@ def _tightened(text: bytes | bytearray, delimiter: str) -> tuple[bytes | bytearr
     return b"".join(pieces)[1:].rstrip(b" "), mark
 
 
-def _find_quote(text: bytes | bytearray, mark: bytes, skipped: int) -> str:
+def _find_quote(text: bytes | bytearray, mark: bytes, width: int, skipped: int) -> str:
     """How a quote is written inside a quoted cell. A stray quote would swallow the rows below it, and is refused."""
     if b'"' not in text:
         return "double"
-    edge = rb"[^\n%b]" % re.escape(mark)
+    edge, spaces = rb"[^\n%b]" % re.escape(mark), b"" if mark == b" " else b" *+"
 
     def untidy(style: str) -> list[re.Match[bytes]]:
         """The quoted cells that span lines, have text after their end, or never end."""
-        tidy = rb'"%b *(?!%b)' % (_QUOTED[style].replace(b"[^", b"[^\\n"), edge)
-        others = rb'(?:[^"]++|(?<=%b)"|%b)*+(?P<cell>"(?:%b)?)?(?P<after> *[^ \n%b])?'
-        found = re.finditer(others % (edge, tidy, _QUOTED[style], re.escape(mark)), text, re.DOTALL)
+        tidy = rb'"%b%b(?!%b)' % (_QUOTED[style].replace(b"[^", b"[^\\n"), spaces, edge)
+        others = rb'(?:[^"]++|(?<=%b)"|%b)*+(?P<cell>"(?:%b)?)?(?P<after>%b%b)?'
+        found = re.finditer(others % (edge, tidy, _QUOTED[style], spaces, edge), text, re.DOTALL)
         return [each for each in found if each["cell"]]
 
+    def is_broken(cell: re.Match[bytes]) -> bool:
+        return bool(cell["after"]) or cell["cell"] == b'"'
+
     cells, style = untidy("double"), "double"
-    if b'\\"' in text and cells and not untidy("backslash"):
-        cells, style = [], "backslash"
-    holds_a_row = re.compile(rb"M *-?[\d.]+ *\n.*M|\n.*M *-?[\d.]+ *M".replace(b"M", re.escape(mark)))
+    if b'\\"' in text and any(map(is_broken, cells)) and not any(map(is_broken, escaped := untidy("backslash"))):
+        cells, style = escaped, "backslash"
+    holds_a_number = re.compile(rb"%b *-?[\d.,]+ *[\n%b]" % (re.escape(mark), re.escape(mark)))
     for cell in cells:
         breaks = cell["cell"].count(b"\n")
-        if cell["cell"] == b'"' or (breaks and (cell["after"] or holds_a_row.search(cell["cell"]))):
+        holds_rows = cell["cell"].count(mark) == breaks * (width - 1) and holds_a_number.search(cell["cell"])
+        if cell["cell"] == b'"' or (breaks and (is_broken(cell) or holds_rows)):
             first = text.count(b"\n", 0, cell.start("cell")) + skipped + 1
             found = f"runs on to line {first + breaks}" if breaks else "is never closed"
             raise InvalidInput(
