@@ -1,5 +1,6 @@
 """Writes tables as CSV that a spreadsheet will not run."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +25,7 @@ def csv_blocks(names: Sequence[str], columns: Sequence[Column]) -> Iterator[byte
     if not (header.isascii() and all(cell.isascii() for each in spellings if each is not None for cell in each)):
         header = b"\xef\xbb\xbf" + header  # without it, Excel takes UTF-8 for a local encoding
     yield header
-    size = _BLOCK_CELLS // len(columns) + 1
+    size = _BLOCK_CELLS // sum(math.prod(column.values.shape[1:]) for column in columns) + 1
     for start in range(0, len(columns[0].values), size):
         parts = (column.values[start : start + size] for column in columns)
         cells = [
@@ -40,8 +41,12 @@ def unused_name(stem: str, taken: Sequence[str]) -> str:
 
 
 def _numbers(values: np.ndarray) -> list[bytes]:
-    text = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
-    return text.replace(b".0,", b",").replace(b"null", b"").split(b",")[:-1]
+    """In the fewest digits that give the same number at the array's own precision."""
+    text = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+    if values.ndim == 1:
+        return (text[1:-1] + b",").replace(b".0,", b",").replace(b"null", b"").split(b",")[:-1]
+    vectors = zip(text[2:-2].split(b"],["), np.isnan(values).all(axis=1).tolist(), strict=True)
+    return [b"" if is_missing else b'"[%b]"' % vector for vector, is_missing in vectors]
 
 
 def _cell(text: str) -> bytes:
