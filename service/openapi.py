@@ -8,19 +8,20 @@ from pydantic.json_schema import models_json_schema
 
 from kume.algorithms.specs.catalog import CATALOG
 from kume.service.comparisons.schemas import ComparisonRequest
+from kume.service.datasets.schemas import UploadOptions
 from kume.service.jobs.schemas import JobRequest, PredictRequest
 from kume.service.schemas import ProblemBody
 
 _REFERENCE = "#/components/schemas/{model}"
-_MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ComparisonRequest, ProblemBody]
+_MODELS: list[type[BaseModel]] = [JobRequest, PredictRequest, ComparisonRequest, UploadOptions, ProblemBody]
 
 
-def json_body(model: type[BaseModel], examples: dict[str, Any]) -> dict[str, Any]:
+def json_body(model: type[BaseModel], examples: dict[str, Any], required: bool = True) -> dict[str, Any]:
     content = {
         "schema": {"$ref": _REFERENCE.format(model=model.__name__)},
         "examples": {name: {"value": value} for name, value in examples.items()},
     }
-    return {"requestBody": {"required": True, "content": {"application/json": content}}}
+    return {"requestBody": {"required": required, "content": {"application/json": content}}}
 
 
 def complete_openapi(app: FastAPI) -> None:

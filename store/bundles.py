@@ -3,11 +3,13 @@
 A bundle is written in several short transactions, and becomes complete in the one that also records its owner.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from itertools import batched
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
+from sqlalchemy import Connection, Integer, bindparam, delete, func, insert, select, tuple_, update
 
 from kume.store.database import UNAVAILABLE, Database, Now
 from kume.store.models import bundles, chunks, new_id
@@ -26,9 +28,16 @@ _INSERT_CHUNKS = insert(chunks)
 _CHANGE = update(bundles).where(bundles.c.id == bindparam("bundle_id"), bundles.c.complete)
 _HOLD = _CHANGE.values(holders=bundles.c.holders + 1)
 _LET_GO = _CHANGE.values(holders=bundles.c.holders - 1, complete=bundles.c.holders > 1, touched_at=0)
+_NAMED = (chunks.c.bundle_id == bindparam("bundle_id")) & chunks.c.name.in_(bindparam("names", expanding=True))
 _READ_CHUNKS = (
     select(chunks.c.name, chunks.c.position, chunks.c.file_size, chunks.c.data)
-    .where(chunks.c.bundle_id == bindparam("bundle_id"), chunks.c.name.in_(bindparam("names", expanding=True)))
+    .where(_NAMED)
+    .execution_options(binary=True)
+)
+_PART = func.substr(chunks.c.data, bindparam("skip", type_=Integer) + 1, bindparam("size", type_=Integer))
+_READ_PARTS = (
+    select(chunks.c.name, _PART)
+    .where(_NAMED, chunks.c.position == bindparam("position"))
     .execution_options(binary=True)
 )
 
@@ -38,44 +47,79 @@ class Gone(Problem):
         super().__init__(404, "it was deleted while in use")
 
 
-@contextmanager
-def writing(database: Database, files: Mapping[str, Pieces]) -> Iterator[tuple[Connection, str]]:
-    """Stores the files, and gives the last transaction and the bundle's id, for the caller to record an owner."""
-    bundle_id, begun = new_id(), False
-    waiting: list[dict[str, Any]] = []
+class Span(NamedTuple):
+    """Some bytes of a file."""
 
-    def flush(connection: Connection, complete: bool) -> None:
-        if not begun:
-            connection.execute(_INSERT_BUNDLE, {"id": bundle_id, "complete": complete})
+    name: str
+    start: int
+    stop: int
+
+
+class Draft:
+    """A bundle that is being written, by one thread at a time. Nothing reaches the database until a transaction's worth
+    has gathered, so a small bundle takes one transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self.id, self.is_begun = new_id(), False
+        self._database, self._waiting, self._waiting_bytes = database, list[dict[str, Any]](), 0
+
+    def add(self, files: Mapping[str, Pieces], is_wanted: Callable[[], bool] = lambda: True) -> None:
+        for chunk in _chunks(self.id, files):
+            if self._waiting_bytes >= _TRANSACTION_BYTES:
+                if not is_wanted():
+                    return
+                self.save()
+            self._waiting.append(chunk)
+            self._waiting_bytes += len(chunk["data"])
+
+    def save(self) -> None:
+        """Also tells `sweep` that the writer is alive."""
+        with self._database.write() as connection:
+            self._flush(connection, complete=False)
+        self.is_begun, self._waiting, self._waiting_bytes = True, [], 0
+
+    @contextmanager
+    def completing(self) -> Iterator[Connection]:
+        """The last transaction, for the caller to record an owner."""
+        with self._database.write() as connection:
+            self._flush(connection, complete=True)
+            yield connection
+
+    def _flush(self, connection: Connection, complete: bool) -> None:
+        if not self.is_begun:
+            connection.execute(_INSERT_BUNDLE, {"id": self.id, "complete": complete})
         else:
-            still_ours = update(bundles).where(bundles.c.id == bundle_id, bundles.c.touched_at > 0)
+            still_ours = update(bundles).where(bundles.c.id == self.id, bundles.c.touched_at > 0)
             if not connection.execute(still_ours.values(complete=complete, touched_at=Now())).rowcount:
                 raise Problem(503, "storing took too long and was given up; try again", retry_after=1)
-        if waiting:
-            connection.execute(_INSERT_CHUNKS, waiting)
+        if self._waiting:
+            connection.execute(_INSERT_CHUNKS, self._waiting)
 
+
+@contextmanager
+def drafting(database: Database) -> Iterator[Draft]:
+    """An error deletes what has been written."""
+    draft = Draft(database)
     try:
-        size = 0
-        for chunk in _chunks(bundle_id, files):
-            if size >= _TRANSACTION_BYTES:
-                with database.write() as connection:
-                    flush(connection, False)
-                begun, size = True, 0
-                waiting.clear()
-            waiting.append(chunk)
-            size += len(chunk["data"])
-        with database.write() as connection:
-            flush(connection, True)
-            yield connection, bundle_id
+        yield draft
     except Exception:
-        if begun:
+        if draft.is_begun:
             with suppress(*UNAVAILABLE):  # recovery sweeps up later
                 with database.write() as connection:
                     connection.execute(
-                        update(bundles).where(bundles.c.id == bundle_id, ~bundles.c.complete).values(touched_at=0)
+                        update(bundles).where(bundles.c.id == draft.id, ~bundles.c.complete).values(touched_at=0)
                     )
                 sweep(database)
         raise
+
+
+@contextmanager
+def writing(database: Database, files: Mapping[str, Pieces]) -> Iterator[tuple[Connection, str]]:
+    """Stores the files, and gives the last transaction and the bundle's id, for the caller to record an owner."""
+    with drafting(database) as draft:
+        draft.add(files)
+        with draft.completing() as connection:
+            yield connection, draft.id
 
 
 def read(database: Database, bundle_id: str, names: Sequence[str]) -> dict[str, bytearray]:
@@ -93,6 +137,32 @@ def read(database: Database, bundle_id: str, names: Sequence[str]) -> dict[str, 
     if unread or len(files) < len(set(names)):
         raise Gone
     return files
+
+
+def read_spans(database: Database, bundle_id: str, spans: Collection[Span]) -> dict[Span, bytes]:
+    """Reads only the chunks that the spans lie in. A span ends where its file does, and is empty if there is none."""
+    wanted = defaultdict[tuple[str, int], list[Span]](list)
+    for span in set(spans):
+        for position in range(span.start // CHUNK_BYTES, (span.stop - 1) // CHUNK_BYTES + 1):
+            wanted[span.name, position].append(span)
+    # Columns of one type have the same spans, so one query serves many.
+    queries = defaultdict[tuple[int, int, int], list[str]](list)
+    for (name, position), within in wanted.items():
+        start = max(position * CHUNK_BYTES, min(span.start for span in within))
+        stop = min((position + 1) * CHUNK_BYTES, max(span.stop for span in within))
+        queries[position, start, stop].append(name)
+    parts: dict[Span, list[bytes]] = {span: [] for span in spans}
+    with database.read() as connection:
+        for (position, start, stop), names in sorted(queries.items()):
+            place = {"bundle_id": bundle_id, "position": position, "skip": start % CHUNK_BYTES, "size": stop - start}
+            for some in batched(names, _NAMES_A_READ, strict=False):
+                for name, data in connection.execute(_READ_PARTS, place | {"names": some}):
+                    for span in wanted[name, position]:
+                        parts[span].append(data[max(0, span.start - start) : span.stop - start])
+        # Chunks are deleted only after their bundle stops being complete, so none went missing during the reads.
+        if not connection.scalar(select(bundles.c.complete).where(bundles.c.id == bundle_id)):
+            raise Gone
+    return {span: b"".join(found) for span, found in parts.items()}
 
 
 def hold(connection: Connection, bundle_ids: Iterable[str]) -> None:
@@ -128,10 +198,17 @@ def sweep(database: Database, abandoned_after: float = 3600) -> None:
 def _chunks(bundle_id: str, files: Mapping[str, Pieces]) -> Iterator[dict[str, Any]]:
     for name, pieces in files.items():
         file_size = sum(map(len, pieces))
-        for position, start in enumerate(range(0, max(1, file_size), CHUNK_BYTES)):
-            parts, offset = [], 0
-            for piece in pieces:
-                parts.append(piece[max(0, start - offset) : max(0, start + CHUNK_BYTES - offset)])
-                offset += len(piece)
-            data = b"".join(parts)
+        for position, data in enumerate(_cut(pieces)):
             yield {"bundle_id": bundle_id, "name": name, "position": position, "file_size": file_size, "data": data}
+
+
+def _cut(pieces: Pieces) -> Iterator[bytes | memoryview]:
+    """Gives at least one chunk. One that lies within a piece is not copied."""
+    parts, room = list[memoryview](), CHUNK_BYTES
+    for piece in (memoryview(each) for each in pieces):
+        while len(piece) > room:
+            yield b"".join([*parts, piece[:room]]) if parts else piece[:room]
+            piece, parts, room = piece[room:], [], CHUNK_BYTES
+        parts.append(piece)
+        room -= len(piece)
+    yield b"".join(parts)

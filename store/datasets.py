@@ -1,35 +1,21 @@
-"""A dataset is a row of metadata and a bundle: the compressed original, and one .npy a column."""
+"""A dataset is a row of metadata and a bundle: the compressed original, the reading options given, and the columns."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import orjson
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
-from kume.store import bundles, idempotency, jobs, models, npy
+from kume.store import bundles, idempotency, jobs, models
 from kume.store.database import Database, Now, may_see, owner_of
 from kume.store.models import datasets
 from kume.store.paging import Page, page
 from kume.store.problem import NotFound, Problem
 
 ORIGINAL = "original.zst"
-
-# Numbers or vectors; or codes, the levels that they stand for, how missing values were spelled, and the levels' times.
-StoredColumn = tuple[np.ndarray, list[str] | None, Sequence[str], np.ndarray | None]
+OPTIONS = "options.json"
 
 _INSERT = insert(datasets).values(created_at=Now()).returning(datasets)
 _GET = select(datasets).where(datasets.c.id == bindparam("id"))
-
-
-def files_of(compressed_original: bytes, columns: Sequence[StoredColumn]) -> dict[str, bundles.Pieces]:
-    files: dict[str, bundles.Pieces] = {ORIGINAL: [memoryview(compressed_original)]}
-    for index, (values, levels, marks, times) in enumerate(columns):
-        files[f"{index}.npy"] = npy.encode(values)
-        if levels is not None:
-            spelling = {"levels": levels, "marks": marks, "times": None if times is None else times.tolist()}
-            files[f"{index}.levels.json"] = [orjson.dumps(spelling)]
-    return files
 
 
 def add(connection: Connection, fields: dict[str, Any]) -> Row[Any]:
@@ -53,25 +39,16 @@ def list_page(database: Database, limit: int, cursor: str | None) -> Page:
     )
 
 
-def read_columns(database: Database, dataset: Row[Any], names: Sequence[str]) -> dict[str, StoredColumn]:
-    places = {column["name"]: index for index, column in enumerate(dataset.columns)}
-    value_files = {name: f"{places[name]}.npy" for name in names}
-    level_files = {
-        name: f"{places[name]}.levels.json"
-        for name in names
-        if dataset.columns[places[name]]["type"] not in ("number", "vector")
-    }
-    files = bundles.read(database, dataset.bundle_id, [*value_files.values(), *level_files.values()])
+def read_original(database: Database, dataset: Row[Any]) -> bytearray:
+    return bundles.read(database, dataset.bundle_id, [ORIGINAL])[ORIGINAL]
 
-    def column(name: str) -> StoredColumn:
-        values = npy.decode(files[value_files[name]])
-        if name not in level_files:
-            return values, None, (), None
-        spelling = orjson.loads(files[level_files[name]])
-        times = spelling.get("times")
-        return values, spelling["levels"], spelling.get("marks", ()), None if times is None else np.array(times, float)
 
-    return {name: column(name) for name in names}
+def read_options(database: Database, dataset: Row[Any]) -> dict[str, Any] | None:
+    """The reading options that the user gave; None for a dataset from a release that did not keep them."""
+    first_byte = bundles.Span(OPTIONS, 0, 1)
+    if not bundles.read_spans(database, dataset.bundle_id, [first_byte])[first_byte]:
+        return None
+    return dict(orjson.loads(bundles.read(database, dataset.bundle_id, [OPTIONS])[OPTIONS]))
 
 
 def remove(database: Database, dataset_id: str, cascade: bool = False) -> None:

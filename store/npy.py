@@ -7,6 +7,8 @@ from numpy.lib import format as npy_format
 
 from kume.store.bundles import Pieces
 
+MOST_HEADER_BYTES = 1024
+
 
 def encode(array: np.ndarray) -> Pieces:
     array = np.ascontiguousarray(array)
@@ -16,7 +18,13 @@ def encode(array: np.ndarray) -> Pieces:
 
 
 def decode(file: bytearray) -> np.ndarray:
-    header = io.BytesIO(file[:1024])
+    shape, dtype, offset = read_header(file[:MOST_HEADER_BYTES])
+    return np.frombuffer(file, dtype, offset=offset).reshape(shape)
+
+
+def read_header(start: bytes | bytearray) -> tuple[tuple[int, ...], np.dtype, int]:
+    """The array's shape and type, and where its values begin."""
+    header = io.BytesIO(start)
     npy_format.read_magic(header)
     shape, _, dtype = npy_format.read_array_header_1_0(header)
-    return np.frombuffer(file, dtype, offset=header.tell()).reshape(shape)
+    return shape, dtype, header.tell()

@@ -11,12 +11,13 @@ from kume.algorithms.specs.recipe import Recipe
 from kume.algorithms.specs.result import Summary
 from kume.algorithms.specs.table import Column, ColumnInfo, Dataset, Table
 from kume.store import datasets, jobs
+from kume.store.columns import read_columns
 from kume.store.database import Database
 
 
 def dataset_of(database: Database, row: Row[Any]) -> Dataset:
     def read(names: Sequence[str]) -> Table:
-        return {name: Column(*column) for name, column in datasets.read_columns(database, row, names).items()}
+        return {name: Column(*column) for name, column in read_columns(database, row, names).items()}
 
     columns = [ColumnInfo(**column) for column in row.columns]
     return Dataset(row.kind, row.rows, columns, read, row.truth, row.warnings)

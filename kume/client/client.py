@@ -1,10 +1,14 @@
+import io
 import os
+import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, Self
 from urllib.parse import quote
+
+from pydantic_core import to_json
 
 from kume.algorithms.specs.errors import InvalidInput
 from kume.client import connection
@@ -102,6 +106,20 @@ class Client:
     ) -> dict[str, Any]:
         """Stores data once for many jobs. Gives the answer of `POST /datasets`, whose `id` is a `dataset`."""
         return upload(self._connection, data, kind, reading, name)
+
+    def reread(self, dataset: str, **options: Any) -> dict[str, Any]:
+        """A new dataset from a stored one's file. The keywords are reading options, `name` and `kind`; those given
+        before carry over, unless they are now None."""
+        route, body = f"/datasets/{quote(str(dataset), safe='')}/reread", io.BytesIO(to_json(plain(options)))
+        return dict(self._connection.json("POST", route, body=body, idempotency_key=secrets.token_hex(16)))
+
+    def rows(self, dataset: str) -> Iterator[dict[str, Any]]:
+        """A stored table as it was read. Pages are fetched as they are reached."""
+        route, cursor = f"/datasets/{quote(str(dataset), safe='')}/rows", ""
+        while cursor is not None:
+            page = self._connection.json("GET", route, query={"limit": 1000, "cursor": cursor})
+            yield from page["items"]
+            cursor = page["next_cursor"]
 
     def download(self, route: str, path: str | os.PathLike[str], **query: Any) -> None:
         """Saves what a route gives, such as `/jobs/ID/result.csv`. A failure leaves the file as it was."""

@@ -1,14 +1,17 @@
 import asyncio
-import hashlib
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
 from kume.service.context import Kume
-from kume.service.datasets.ingestion import from_file, store_dataset
+from kume.service.datasets.ingestion import store_file
+from kume.service.datasets.rereading import changes_in, reread
+from kume.service.datasets.rows import rows_page
 from kume.service.datasets.schemas import Dataset, UploadOptions
-from kume.service.datasets.uploads import Upload, received
+from kume.service.datasets.uploads import Upload, receive, scratch_file
 from kume.service.datasets.views import dataset_view
+from kume.service.openapi import json_body
 from kume.service.requests import Cursor, IdempotencyKey, Limit, key_for
 from kume.service.responses import json_response
 from kume.service.schemas import Page
@@ -34,21 +37,48 @@ async def create_dataset(
     """Stores a table, sent as the body or as the form part `file`. The answer says how it was read."""
 
     def store(upload: Upload) -> View:
-        key = None
-        if idempotency_key:
-            with upload.path.open("rb") as file:
-                contents = hashlib.file_digest(file, "sha256").digest()
-            key = key_for(idempotency_key, request.url.path, options.model_dump_json(), contents)
+        key = key_for(idempotency_key, request.url.path, options.model_dump_json(), bytes.fromhex(upload.hash))
+        return idempotency.once(kume.database, key, lambda: store_file(kume.database, upload, options, key))
 
-        def create() -> View:
-            dataset = from_file(upload.path, options, options.kind, name=options.name or upload.filename)
-            return store_dataset(kume.database, dataset, key)
+    async with scratch_file() as path:
+        upload = await receive(request, path)
+        async with kume.readers:
+            return _created(await asyncio.to_thread(store, upload))
 
-        return idempotency.once(kume.database, key, create)
 
-    async with received(request) as upload, kume.readers:
-        answer = await asyncio.to_thread(store, upload)
-    return json_response(answer, 201, {"Location": f"/datasets/{answer['id']}"})
+@router.post(
+    "/{dataset_id}/reread",
+    status_code=201,
+    response_model=Dataset,
+    openapi_extra=json_body(UploadOptions, {"No header": {"header": False}}, required=False),
+)
+async def reread_dataset(
+    dataset_id: str,
+    request: Request,
+    kume: Kume,
+    options: Annotated[UploadOptions, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Reads the dataset's file again, as a new dataset. Options go in the query or in a JSON body.
+
+    `name`, `kind` and the options that you gave before carry over, and whatever was guessed is guessed again. An option
+    given now replaces the earlier one, a list included; `null` in the body drops it.
+
+    A dataset from a release that did not record which options were given keeps `missing_values`, `types`, `thousands`
+    and `sheet`. The rest are guessed again, with a warning if any comes out otherwise.
+    """
+    query, body = options.model_dump(include=set(request.query_params)), await request.body()
+
+    def store(path: Path) -> View:
+        changes, key = changes_in(query, body), key_for(idempotency_key, request.url.path, repr(query), body)
+        return idempotency.once(kume.database, key, lambda: reread(kume.database, dataset_id, changes, path, key))
+
+    async with scratch_file() as path, kume.readers:
+        return _created(await asyncio.to_thread(store, path))
+
+
+def _created(dataset: View) -> Response:
+    return json_response(dataset, 201, {"Location": f"/datasets/{dataset['id']}"})
 
 
 @router.get("", response_model=Page[Dataset])
@@ -60,6 +90,13 @@ def list_datasets(kume: Kume, limit: Limit = 50, cursor: Cursor = None) -> Respo
 @router.get("/{dataset_id}", response_model=Dataset)
 def read_dataset(dataset_id: str, kume: Kume) -> Response:
     return json_response(dataset_view(datasets.get(kume.database, dataset_id)))
+
+
+@router.get("/{dataset_id}/rows", response_model=Page[dict[str, Any]])
+def list_rows(dataset_id: str, kume: Kume, limit: Limit = 50, cursor: Cursor = None) -> Response:
+    """The table as it was read, first row first. A row is an object by column name, with null for a missing value and
+    a list for a vector. A page has fewer rows than `limit` if it would pass 100,000 values or 4 MiB."""
+    return json_response(rows_page(kume.database, datasets.get(kume.database, dataset_id), limit, cursor))
 
 
 @router.delete("/{dataset_id}", status_code=204)

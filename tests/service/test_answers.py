@@ -2,9 +2,15 @@
 
 import csv
 import io
+from contextlib import closing
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
+from kume import Client
+from kume.client.connection import Connection
+from kume.client.tables import StoredTable
 from tests.support.data import IRIS
 
 
@@ -30,6 +36,23 @@ def test_the_table_comes_back_whole_with_its_clusters(kume):
         ["0010", "2", "", "-5", "0"],
         ["0011", "90", "İzmir", "'@home", "1"],
     ]
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_vectors_come_back_in_their_own_digits(kume, precision):
+    block = np.random.default_rng(0).normal(size=(300, 1000)).astype(precision)
+    block[0, :3], block[1], block[2, 5] = [0.1, 1e-30, 3e20], np.nan, np.nan
+    vectors = pa.array([None if row == 1 else each for row, each in enumerate(block)])
+    with Client(kume.url) as client:
+        dataset = client.upload(pa.table({"x": np.arange(300) % 7, "v": vectors}))
+        job = kume.submit(wait=200, algorithm="kmeans", params={"k": 2}, dataset=dataset["id"], features=["x"])
+        export = kume.http.get(f"/jobs/{job['id']}/result.csv").text
+        assert export.startswith('x,v,cluster\r\n0,"[0.1,1e-30,3e') and "\r\n1,," in export
+        again = [row["v"] or [None] * 1000 for row in client.rows(kume.upload(export)["id"])]
+    np.testing.assert_array_equal(np.array(again, precision), block)
+    with closing(Connection(kume.url, None, 0)) as connection:
+        downloaded = StoredTable(connection, job).dataset.read(["v"])["v"].values
+    np.testing.assert_array_equal(downloaded.astype(precision), block)
 
 
 def predict(kume, job_id, **request):

@@ -51,3 +51,20 @@ def test_an_old_database_gives_the_same_answers(idle, name):
         assert idle.http.post(f"{url}?wait=200", json={"data": rows}).json()["result"]["labels"] == labels, url
         model = kume.load(io.BytesIO(idle.http.get(url.replace("/predict", "/model")).content))
         assert model.predict(rows).to_dict()["labels"] == labels, url
+
+
+@pytest.mark.parametrize(("stack", "name"), DATABASES, indirect=["stack"])
+def test_old_datasets_give_their_rows_and_are_read_again(idle, name):
+    expected = restore(idle, name)
+    idle.start("api")
+    if key := expected.get("key"):
+        idle.http.headers["Authorization"] = f"Bearer {key}"
+    stored = idle.http.get("/datasets").json()["items"]
+    assert any(not old["built_in"] for old in stored)
+    for old in stored:
+        new = idle.http.post(f"/datasets/{old['id']}/reread").json()
+        assert [new.get(field) for field in ("name", "kind", "rows", "truth")] == [
+            old[field] for field in ("name", "kind", "rows", "truth")
+        ], new
+        before, after = (idle.http.get(f"/datasets/{each['id']}/rows").json() for each in (old, new))
+        assert len(before["items"]) == min(50, old["rows"]) and before == after
