@@ -87,10 +87,17 @@ def _readings(cells: Cells) -> tuple[Floats, Floats]:
 
 def _sums_up(values: Floats, last: float, is_labelled: bool) -> bool:
     """To the digits that it is written with. Only a label makes any figure but the sum believable."""
-    if len(values := values[np.abs(values) < 1e100]) < 2 or not abs(last) < 1e100:
+    if not len(values := values[np.abs(values) < 1e100]) or not abs(last) < 1e100:
         return False
     rounding = 0.51 * 0.1 ** next((digits for digits in range(9) if round(last, digits) == last), 9)
     if not is_labelled:
         return bool(np.count_nonzero(values) > 2 and abs(values.sum() - last) <= min(3 * rounding, 1e-3 * abs(last)))
-    figures = values.mean(), np.median(values), values.min(), values.max(), values.std(ddof=1), len(values)
+    figures = (
+        values.mean(),
+        np.median(values),
+        values.min(),
+        values.max(),
+        values.std(ddof=len(values) > 1),
+        len(values),
+    )
     return bool(np.isclose(values.sum(), last, 2e-3, rounding) or np.isclose(figures, last, 1e-6, rounding).any())

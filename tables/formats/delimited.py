@@ -56,6 +56,7 @@ class _Trial(NamedTuple):
     widest: int
     even_rows: int  # of that width
     fits: bool
+    quotes: int  # that are left inside cells
     uncovered: float  # the share of the digits that then lie in numbers and dates
 
 
@@ -65,11 +66,12 @@ def _try(lines: list[str], delimiter: str) -> _Trial:
     rows = [row for row in split if "".join(row).strip()]
     widths = [len(row) for row in rows] or [1]
     count, width = max((count, width) for width, count in Counter(widths[len(rows) // 3 :]).items())  # below any titles
+    quotes = sum(cell.count('"') for row in rows for cell in row)
     fits = width > 1 and 3 * count >= len(widths)
     spelled = spellings_of(pa.array([cell for row in rows[len(rows) // 3 :][:30] for cell in row[:50]], pa.string()))
     digits, is_value = np.asarray(pc.count_substring_regex(spelled.cells, r"\d")), spelled.is_number() | spelled.is_date
     uncovered = digits[is_value].sum() / max(1, digits.sum()) if fits or 2 * is_value.sum() >= len(digits) else 0
-    return _Trial(delimiter, width, max(widths), widths.count(width), fits, uncovered)
+    return _Trial(delimiter, width, max(widths), widths.count(width), fits, quotes, uncovered)
 
 
 def _best_trial(lines: list[str]) -> _Trial:
@@ -77,13 +79,16 @@ def _best_trial(lines: list[str]) -> _Trial:
     *trials, spaces = (_try(lines, delimiter) for delimiter in ("\t", ";", "|", ",", WHITESPACE))
     # With none that fits, there is one column, or aligned ones, or rows that grow as a triangle's do.
     best = max(
-        [each for each in trials if each.fits] or trials[::-1], key=lambda each: (each.uncovered, each.even_rows)
+        [each for each in trials if each.fits] or trials[::-1],
+        key=lambda each: (-each.quotes, each.uncovered, each.even_rows),
     )
     lead, is_even = spaces.uncovered - best.uncovered, spaces.even_rows >= best.even_rows
+    if spaces.fits and is_even and spaces.quotes < best.quotes:
+        return spaces
     if not best.fits:
         return spaces if lead > 0 or (lead == 0 and spaces.fits and is_even) else best
     has_decimal_commas = best.delimiter == "," and lead > 0 and spaces.uncovered > 0.9 and is_even
-    has_doubled_tabs = best.delimiter == "\t" and lead == 0 < best.uncovered and spaces.even_rows > best.even_rows
+    has_doubled_tabs = best.delimiter == "\t" and lead == 0 < best.uncovered and best.widest > best.width and is_even
     return spaces if spaces.fits and (has_decimal_commas or has_doubled_tabs) else best
 
 
@@ -94,7 +99,9 @@ def _tightened(text: bytes | bytearray, delimiter: str) -> tuple[bytes | bytearr
         text, mark = text.replace(mark, b"\x1f"), b"\x1f"
     if delimiter != WHITESPACE and (b'"' not in text or not re.search(rb' "(?<![^\n %b] ")' % re.escape(mark), text)):
         return text, mark
-    pieces = re.split(rb'("(?<![^\s%b]")%b)' % (re.escape(mark), _QUOTED["double"]), b"\n" + text)
+    pieces = re.split(
+        rb'("(?<![^\s%b]")%b)' % (re.escape(mark), _QUOTED["backslash" if b'\\"' in text else "double"]), b"\n" + text
+    )
     unquoted = b"\0".join(pieces[::2])
     if delimiter == WHITESPACE:
         unquoted = re.sub(rb"  +", b" ", unquoted.replace(b"\t", b" ")).replace(b"\n ", b"\n").replace(b" \n", b"\n")
@@ -126,7 +133,10 @@ def _find_quote(text: bytes | bytearray, mark: bytes, width: int, skipped: int) 
     holds_a_number = re.compile(rb"%b *-?[\d.,]+ *[\n%b]" % (re.escape(mark), re.escape(mark)))
     for cell in cells:
         breaks = cell["cell"].count(b"\n")
-        holds_rows = cell["cell"].count(mark) == breaks * (width - 1) and holds_a_number.search(cell["cell"])
+        lines = text[
+            text.rfind(b"\n", 0, cell.start("cell")) + 1 : text.find(b"\n", cell.end()) + 1 or None
+        ].splitlines()
+        holds_rows = {line.count(mark) for line in lines} == {width - 1} and holds_a_number.search(cell["cell"])
         if cell["cell"] == b'"' or (breaks and (is_broken(cell) or holds_rows)):
             first = text.count(b"\n", 0, cell.start("cell")) + skipped + 1
             found = f"runs on to line {first + breaks}" if breaks else "is never closed"
