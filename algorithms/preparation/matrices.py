@@ -5,11 +5,12 @@ import numpy as np
 from kume.algorithms.arrays import Floats
 from kume.algorithms.compute.kernel import kernel
 from kume.algorithms.compute.threads import map_chunks
+from kume.algorithms.preparation.rounding import rounding_of
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Kind
 
 _BLOCK = 64  # rows, whose columns stay in the cache
-_ROUNDING = 1e-9  # of the largest cell: what a matrix computed in floating point may be off by
+_ROUNDING = 1e-9  # of the largest cell: what a matrix computed in double precision may be off by
 
 
 def as_distances(matrix: Floats, kind: Kind) -> Floats:
@@ -27,13 +28,18 @@ def as_distances(matrix: Floats, kind: Kind) -> Floats:
     if not -1e100 <= least <= largest <= 1e100:
         refuse(np.isnan(matrix), f"a matrix of {kind} can have no missing value")
         refuse(np.abs(matrix) > 1e100, "it is beyond ±1e100; use a larger unit")
-    tolerance = _ROUNDING * max(-least, largest)
+    rounding = rounding_of(matrix)
+    tolerance = max(_ROUNDING * rounding.largest, rounding.noise)
     if kind == "distances" and least < -tolerance:
         refuse(matrix < -tolerance, "a distance cannot be negative")
     distances = matrix.copy() if kind == "distances" else largest - matrix
     on_diagonal = np.diagonal(distances).copy()
     if max(map_chunks(_take_lesser, len(distances), _BLOCK, distances, quietly=True)) > tolerance:
-        refuse(np.abs(matrix - matrix.T) > tolerance, f"a matrix of {kind} must be symmetric")
+        # Mirror cells may round to either side of a last digit. A zero cannot, so the other checks allow no such step.
+        uneven = np.abs(matrix - matrix.T) > tolerance
+        one, other = matrix[uneven], matrix.T[uneven]
+        uneven[uneven] = np.abs(one - other) > tolerance + rounding.last_digit(np.maximum(np.abs(one), np.abs(other)))
+        refuse(uneven, f"a matrix of {kind} must be symmetric")
     if on_diagonal.max() > tolerance:
         expected = "0; if these are similarities, say so in kind" if kind == "distances" else "the largest similarity"
         refuse(np.diag(on_diagonal > tolerance), f"the diagonal must hold {expected}")
@@ -55,9 +61,13 @@ def _take_lesser(start: int, stop: int, distances: Floats) -> float:
 
 def require_euclidean(distances: Floats, algorithm: str) -> None:
     """Distances come from points in some Euclidean space just when their Gram matrix is positive semidefinite."""
-    squares = np.square(distances / (distances.max() or 1))
-    gram = squares[:1] + squares[:, :1] - squares
-    gram[np.diag_indices(len(gram))] += 1e-6 * np.sqrt(len(gram))  # room for distances rounded to six digits
+    rounding, largest = rounding_of(distances), distances.max() or 1
+    error = max(1e-6, (rounding.noise + rounding.last_digit(distances.max(axis=0)).max()) / largest)
+    # Independent errors in the squares move an eigenvalue by about √n times their size. Adding as much to every
+    # square lifts all the eigenvalues by that amount.
+    squares = np.square(distances / largest) + 1.5 * error * np.sqrt(len(distances))
+    np.fill_diagonal(squares, 0)
+    gram = squares[:1, 1:] + squares[1:, :1] - squares[1:, 1:]
     try:
         np.linalg.cholesky(gram)
     except np.linalg.LinAlgError:
