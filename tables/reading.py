@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Kind
-from kume.algorithms.specs.table import Column, ColumnInfo, Dataset
+from kume.algorithms.specs.table import Column, Dataset
 from kume.tables.cells import Frame, Sheet
 from kume.tables.columns import type_columns
 from kume.tables.features import describe_columns
 from kume.tables.layout import find_table
 from kume.tables.limits import check_shape
+from kume.tables.matrices import find_matrix
 from kume.tables.options import ReadOptions
 from kume.tables.sources import cells_in
+from kume.tables.squares import type_matrix
 
 
 class Reading(NamedTuple):
@@ -25,21 +27,16 @@ def read(data: Any, options: ReadOptions | None = None, kind: Kind = "table") ->
     options = options or ReadOptions()
     frame: Frame | Sheet = cells_in(data, options if kind == "table" else options.model_copy(update={"vector": False}))
     if isinstance(frame, Sheet):
-        frame = find_table(frame, options)
+        frame = find_table(frame, options) if kind == "table" else find_matrix(frame, options, kind)
     if not frame.rows or not frame.columns:
         raise InvalidInput("the rows have no values" if frame.rows else "the table has no rows", "data")
     check_shape(frame.rows, len(frame.columns))
-    typed = type_columns(frame, options)
+    index = data.index if hasattr(data, "iloc") else None
+    typed = type_columns(frame, options) if kind == "table" else type_matrix(frame, index, options, kind)
     infos, cautions = describe_columns(frame, typed, kind)
-    _check_square(infos, frame.rows, kind)
 
     table = {name: each.column for name, each in zip(frame.names, typed, strict=True)}
     warnings = [*frame.warnings, *cautions]
     dataset = Dataset(kind, frame.rows, infos, lambda names: {name: table[name] for name in names}, None, warnings)
     given = options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
     return Reading(list(table.values()), dataset, given | frame.read_as)
-
-
-def _check_square(columns: list[ColumnInfo], rows: int, kind: Kind) -> None:
-    if kind != "table" and (numbers := sum(column.feature for column in columns)) != rows:
-        raise InvalidInput(f"a matrix of {kind} must be square, and this is {rows} × {numbers}", "data")
