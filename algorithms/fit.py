@@ -79,6 +79,7 @@ class Fit:
     def features(self) -> list[str]:
         return self.prepared.preparation.features
 
+    dimensions = property(lambda self: self.prepared.preparation.dimensions)
     metric = property(lambda self: self.recipe.metric)
     minkowski_p = property(lambda self: self.recipe.minkowski_p)
     preprocess = property(lambda self: self.recipe.preprocess)

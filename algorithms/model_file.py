@@ -2,6 +2,7 @@
 
 `model.json` has the format's version, the summary, the recipe, the preparation and the model's settings. Beside it are
 `arrays/NAME.npy` and, for a model that compares new rows with fitted ones, their features as `references/N.npy`.
+A column of dates also has `references/N.times.npy`: each level, in days since 1970.
 """
 
 import json
@@ -53,6 +54,8 @@ def write(outcome: Outcome, file: IO[bytes]) -> None:
             add(f"arrays/{name}", array)
         for index, column in enumerate(references):
             add(f"references/{index}", column.values)
+            if column.times is not None:
+                add(f"references/{index}.times", column.times)
 
 
 def read(file: IO[bytes], most_bytes: int) -> Outcome:
@@ -82,6 +85,11 @@ def _outcome_in(archive: zipfile.ZipFile) -> Outcome:
                 raise ValueError(f"{name} is not an array of numbers")
         return np.ascontiguousarray(found)
 
+    def reference(name: str, levels: list[str] | None) -> Column:
+        times = array(f"{name}.times") if f"{name}.times.npy" in members else None
+        return Column(array(name), levels, times=times)
+
+    members = set(archive.namelist())
     fields = json.loads(archive.read(_MANIFEST))
     if fields["format"] > FORMAT:
         raise InvalidInput(
@@ -93,7 +101,7 @@ def _outcome_in(archive: zipfile.ZipFile) -> Outcome:
     if dict(kept_arrays(arrays))["labels"].ndim != 1:  # this reads them all, while the file is open
         raise ValueError("its labels are not a list")
     references = {
-        (recipe.features or [])[index]: Column(array(f"references/{index}"), levels)
+        (recipe.features or [])[index]: reference(f"references/{index}", levels)
         for index, levels in enumerate(manifest.reference_levels)
     }
     preparation = json.dumps(manifest.preparation)

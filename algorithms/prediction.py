@@ -9,6 +9,7 @@ from kume.algorithms.fit import Fit
 from kume.algorithms.models import Fitted, restored
 from kume.algorithms.preparation.prepare import prepare
 from kume.algorithms.preparation.steps import Preparation
+from kume.algorithms.specs.features import unnamed_columns
 from kume.algorithms.specs.outcome import Trained, reference_rows
 from kume.algorithms.specs.recipe import Recipe
 from kume.algorithms.specs.table import Dataset
@@ -36,7 +37,8 @@ class Predictor:
         prepared = prepare(table, recipe, self._preparation)
         measured = measure(lambda: self._model.label(prepared.space, fitted))
         clustering = Clustering(measured.answer, self._model, trained.params, {"fitted_job": trained.job_id})
-        return Fit(table, recipe, prepared, clustering, as_they_are(measured.answer), measured.cost)
+        remarks = _taken_in_order(recipe.features or [], self._preparation.features)
+        return Fit(table, recipe, prepared, clustering, as_they_are(measured.answer), measured.cost, remarks=remarks)
 
     @cached_property
     def _fitted(self) -> Fitted:
@@ -44,3 +46,10 @@ class Predictor:
         table = trained.references()
         points = prepare(table, trained.recipe, self._preparation).space.points if table else None
         return Fitted(trained.arrays, trained.n_clusters, trained.recipe.min_cluster_size > 1, points)
+
+
+def _taken_in_order(names: list[str], features: list[str]) -> list[str]:
+    """A warning, if columns with names of their own stood for a vector: they may be as many by chance."""
+    if len(names) <= len(features) or names == unnamed_columns(len(names)):
+        return []
+    return [f"There is no column {features[0]!r}, so {names[0]!r} to {names[-1]!r} were taken as its dimensions."]

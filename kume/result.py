@@ -56,6 +56,11 @@ class Result(Printable, ABC):
         return cast(list[str], self._field("features"))
 
     @property
+    def dimensions(self) -> dict[str, int]:
+        """Of each feature that is a vector."""
+        return cast(dict[str, int], self._field("dimensions"))
+
+    @property
     def n_clusters(self) -> int:
         return cast(int, self._field("n_clusters"))
 
@@ -109,7 +114,10 @@ class Result(Printable, ABC):
 
     @abstractmethod
     def predict(self, data: Any, *, truth: Any = None, reading: Mapping[str, Any] | None = None) -> Result:
-        """Labels new rows with these clusters and this preparation. Columns are matched by name."""
+        """Labels new rows with these clusters and this preparation. Columns are matched by name.
+
+        One vector may stand for the fitted columns, and columns of numbers for the one fitted vector.
+        """
 
     def plot(self, view: str = "scatter", *, x: str | None = None, y: str | None = None) -> Figure:
         """Views: `scatter`, `profiles` and, where they fit, `graph`, `dendrogram`, `contour` and `matrix`."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
@@ -15,6 +16,7 @@ PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3
 MARKERS = "os^DvP"
 NOISE_GREY, CUT_RED, INK = "#b4b4b4", "#d7191c", "#333333"
 _LEGEND_ENTRIES = 12
+_FIRST_DAY, _LAST_DAY = -600_000, 2_500_000  # matplotlib fails near the years 1 and 9999, which tables use for "never"
 
 _one_at_a_time = threading.Lock()  # matplotlib's font caches are not safe across threads
 
@@ -49,6 +51,15 @@ def render(make_figure: Callable[[], Figure], image_format: str) -> bytes:
 
 def set_title(axes: Axes, text: str, size: int = 11) -> None:
     axes.set_title(text, loc="left", fontsize=size)
+
+
+def show_dates(axes: Axes, are_dates: tuple[bool, bool]) -> None:
+    """Labels x or y with dates. Like kume, matplotlib counts days since 1970."""
+    for axis, is_date in zip((axes.xaxis, axes.yaxis), are_dates, strict=True):
+        low, high = axis.get_view_interval()
+        if is_date and low > _FIRST_DAY and high < _LAST_DAY:
+            axis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
+            axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def colour(label: int) -> str:

@@ -11,10 +11,22 @@ from matplotlib.lines import Line2D
 
 from kume.algorithms.specs.errors import counted
 from kume.algorithms.specs.table import Dataset
-from kume.plots.canvas import CUT_RED, INK, cluster_legend, colour, draw_points, drawn, marker, say, set_title, short
+from kume.plots.canvas import (
+    CUT_RED,
+    INK,
+    cluster_legend,
+    colour,
+    draw_points,
+    drawn,
+    marker,
+    say,
+    set_title,
+    short,
+    show_dates,
+)
 from kume.plots.contour import ARRAYS, draw_contour
 from kume.plots.dendrogram import draw_dendrogram
-from kume.plots.plane import Plane, PlottedJob, plane_of, thinned
+from kume.plots.plane import Plane, PlottedJob, as_drawn, plane_of, thinned
 from kume.plots.views import check_view, job_views
 
 _MOST_EDGES = 15_000
@@ -92,8 +104,9 @@ class _Picture:
         numbers = [index for index, value in enumerate(clusters[0]["center"]) if isinstance(value, float)][
             :_MOST_FEATURES
         ]
-        names, rows = [self._job.features[index] for index in numbers], thinned(self._labels)
-        values = np.array([column.values[rows] for column in self._job.dataset.read(names).values()])
+        columns, rows = list(self._job.single_columns().items()), thinned(self._labels)
+        names = [columns[index][0] for index in numbers]
+        values = np.array([columns[index][1].values[rows] for index in numbers], np.float64)
         means, deviations = np.nanmean(values, axis=1), np.nanstd(values, axis=1)
         for cluster in clusters:
             offsets = (np.array([cluster["center"][index] for index in numbers]) - means) / np.where(
@@ -106,11 +119,12 @@ class _Picture:
 
     def matrix(self, axes: Axes) -> None:
         order, column_order = self._arrays("order", "column_order")
-        names, order = self._job.features, order[:: len(order) // 1500 + 1]
+        columns = self._job.single_columns()
+        names, order = list(columns), order[:: len(order) // 1500 + 1]
         if len(names) != len(column_order):
             return say(axes.figure.figure, "The columns were transformed, so the table itself cannot be shown.")
         names = [names[index] for index in column_order]
-        cells = np.column_stack([column.values[order] for column in self._job.dataset.read(names).values()])
+        cells = np.column_stack([as_drawn(columns[name]).values[order] for name in names])
         axes.figure.colorbar(axes.imshow(cells, cmap="cividis", aspect="auto", interpolation="nearest"), label="Value")
         for row in np.flatnonzero(np.diff(self._labels[order])).tolist():
             axes.axhline(row + 0.5, color=CUT_RED, lw=1.2)
@@ -128,7 +142,8 @@ class _Picture:
         places = plane.at(rows)
         draw_points(axes, places, self._labels[rows], scale)
         width, height = np.ptp(np.nan_to_num(places), axis=0)
-        if height / 4 < width < 4 * height:  # then a circle may as well look like one
+        show_dates(axes, plane.are_dates)
+        if height / 4 < width < 4 * height and not any(plane.are_dates):  # then a circle may as well look like one
             axes.set_aspect("equal", adjustable="datalim")
         axes.set(xlabel=plane.x_name, ylabel=plane.y_name)
         if len(rows) < (total := len(self._labels) - self._job.summary["n_dropped"]):

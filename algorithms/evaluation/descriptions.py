@@ -4,6 +4,7 @@ import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints
 from kume.algorithms.evaluation.copies import weights_of
+from kume.algorithms.evaluation.dates import Calendar
 from kume.algorithms.evaluation.labels import Numbering, largest
 from kume.algorithms.evaluation.landmarks import landmarks
 from kume.algorithms.evaluation.rules import cluster_rules
@@ -52,8 +53,10 @@ def _centers(prepared: Prepared, labels: Ints, count: int) -> list[list[float | 
         else cluster_means(original, labels, count, weights)
     )
     centers = means.astype(object)
-    for index, name in enumerate(preparation.features):
-        if levels := preparation.levels.get(name):
+    for index, name in enumerate(preparation.names):
+        if name in preparation.dates:
+            centers[:, index] = list(map(Calendar(original[:, index]).nearest, means[:, index].tolist()))
+        elif levels := preparation.levels.get(name):
             known = (labels >= 0) & (original[:, index] < len(levels))
             cells = labels[known].astype(np.int64) * len(levels) + original[known, index].astype(np.int64)
             votes = np.bincount(cells, weights_of(known, weights), minlength=count * len(levels)).reshape(

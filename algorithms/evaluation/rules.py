@@ -6,6 +6,7 @@ import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints, Longs
 from kume.algorithms.evaluation.copies import samples, weights_of
+from kume.algorithms.evaluation.dates import Calendar
 from kume.algorithms.geometry.splits import Split, grow_splits, leaves_of
 from kume.algorithms.neighbors.centers import cluster_means
 from kume.algorithms.preparation.prepare import Prepared
@@ -36,7 +37,9 @@ def cluster_rules(prepared: Prepared, labels: Ints, count: int) -> tuple[list[st
     votes = np.bincount(leaves * (count + 1) + labels + 1, prepared.weights, minlength=(len(splits) + 1) * (count + 1))
     votes = votes.reshape(-1, count + 1)[:, 1:]
     winners = votes.argmax(axis=1)
-    conditions = {leaf: _worded(bounds, questions) for leaf, bounds in _leaf_bounds(splits, winners).items()}
+    names = prepared.preparation.names
+    calendars = {name: Calendar(prepared.original[:, names.index(name)]) for name in prepared.preparation.dates}
+    conditions = {leaf: _worded(bounds, questions, calendars) for leaf, bounds in _leaf_bounds(splits, winners).items()}
     rules: list[str | None] = []
     for cluster in range(count):
         own = [
@@ -63,21 +66,21 @@ def _most_telling(answers: Floats, labels: Ints, count: int, weights: Floats | N
 def _questions(prepared: Prepared) -> tuple[list[Question], Floats]:
     original, preparation = prepared.original, prepared.preparation
     if not preparation.levels:
-        return [(name, None) for name in preparation.features], original
+        return [(name, None) for name in preparation.names], original
     questions: list[Question] = []
     answers = []
-    for name, values in zip(preparation.features, original.T, strict=True):
-        if name not in preparation.levels:
-            questions.append((name, None))
-            answers.append(values)
+    for place, levels in preparation.runs():
+        if levels is None:
+            questions += [(name, None) for name in preparation.names[place]]
+            answers.append(original[:, place])
             continue
-        levels = preparation.levels[name] or [""]
+        name, values, levels = preparation.names[place.start], original[:, place.start], levels or [""]
         known = values < len(levels)
         counts = np.bincount(values[known].astype(np.int64), weights_of(known, prepared.weights), len(levels))
         for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
             questions.append((name, levels[code]))
             answers.append(values == code)
-    return questions, np.column_stack(answers).astype(np.float64)
+    return questions, np.column_stack(answers).astype(np.float64, copy=False)
 
 
 def _leaf_bounds(splits: list[Split], winners: np.ndarray) -> dict[int, Bounds]:
@@ -95,14 +98,19 @@ def _leaf_bounds(splits: list[Split], winners: np.ndarray) -> dict[int, Bounds]:
     return leaves
 
 
-def _worded(bounds: Bounds, questions: list[Question]) -> str:
+def _worded(bounds: Bounds, questions: list[Question], calendars: dict[str, Calendar]) -> str:
     parts = []
     for question, (low, high) in bounds.items():
         name, level = questions[question]
         if level is not None:
             parts.append(f"{name} {'==' if low > 0 else '!='} {level!r}")
             continue
-        below, above = (repr(each).removesuffix(".0") for each in (low, high))
+        below, above = (
+            repr(calendars[name].at_most(each) if name in calendars and math.isfinite(each) else each).removesuffix(
+                ".0"
+            )
+            for each in (low, high)
+        )
         parts.append(
             f"{name} <= {above}"
             if low == -math.inf

@@ -1,5 +1,7 @@
 """Lays a table's columns side by side, and chooses the rows that can be clustered."""
 
+from itertools import groupby
+
 import numpy as np
 
 from kume.algorithms.arrays import Floats, Ints, Longs
@@ -12,28 +14,37 @@ from kume.algorithms.specs.table import Column, Table, block_of
 
 LARGEST = 1e100  # squares, and sums of many, must stay finite
 _LIGHTEST, _HEAVIEST = 1e-15, 1e15
-_CELLS_A_CHUNK = 1 << 19
+_CELLS_A_CHUNK = 1 << 17
 
 
-def stacked(columns: list[Column]) -> Floats:
-    """One row of floats a row of the table, with NaN for what is missing."""
-    if (block := block_of(columns)) is not None:
-        return block
-    values = np.empty((len(columns[0].values), len(columns)))
-    arrays = [each.values if each.levels is None else np.where(each.missing(), np.nan, each.values) for each in columns]
+def stacked(columns: list[Column]) -> tuple[Floats, float]:
+    """One row of doubles a row of the table, with NaN for what is missing; and the largest magnitude among them, which
+    is NaN if any is. Without their signs, floats sort as their bits do, and NaN comes last."""
+    block = block_of(columns)
+    values = np.empty((len(columns[0].values), sum(map(Column.width, columns)))) if block is None else block
+    runs = _runs(columns) if block is None else []
+    width, cells = values.shape[1], values.reshape(-1).view(np.int64)
 
-    def fill(start: int, stop: int) -> None:
-        values[start:stop] = np.array([array[start:stop] for array in arrays]).T
+    def fill(start: int, stop: int) -> int:
+        for place, arrays in runs:
+            parts = [array[start:stop] for array in arrays]
+            values[start:stop, place] = parts[0] if parts[0].ndim == 2 else np.array(parts).T
+        return _largest_bits(start * width, stop * width, cells)
 
-    map_chunks(fill, len(values), max(1024, (1 << 16) // len(columns)), quietly=True)  # rows that stay in the cache
-    return values
+    # Rows that stay in the cache, but enough of them to make up for each column's call.
+    rows = max(min(len(columns), 1024), _CELLS_A_CHUNK // width + 1)
+    largest = max(map_chunks(fill, len(values), rows, quietly=True))
+    return values, float(np.int64(largest).view(np.float64))
 
 
-def largest_magnitude(values: Floats) -> float:
-    """NaN if any value is. Without their signs, floats sort as their bits do, and NaN comes last."""
-    cells = values.reshape(-1).view(np.int64)
-    largest = max(map_chunks(_largest_bits, len(cells), _CELLS_A_CHUNK, cells, quietly=True))
-    return float(np.int64(largest).view(np.float64))
+def _runs(columns: list[Column]) -> list[tuple[slice, list[np.ndarray]]]:
+    """What is copied at once, and where to: each vector, and the single columns between vectors."""
+    runs, start = [], 0
+    for _, places in groupby(range(len(columns)), lambda place: place if columns[place].values.ndim == 2 else None):
+        run = [columns[place] for place in places]
+        arrays = [each.values if each.levels is None else np.where(each.missing(), np.nan, each.values) for each in run]
+        runs.append((slice(start, start := start + sum(map(Column.width, run))), arrays))
+    return runs
 
 
 @kernel
@@ -73,7 +84,7 @@ def usable_rows(
         return values, rows, warnings
     incomplete = gaps.any(axis=1)
     row, column = divmod(int(gaps.argmax()), gaps.shape[1])
-    first = f"row {rows[row]}, column {preparation.features[column]!r}"
+    first = f"row {rows[row]}, column {preparation.names[column]!r}"
     affected = counted(int(incomplete.sum()), "row")
     if preparation.fills is not None:
         filled = np.where(gaps, preparation.fills, values)
@@ -81,7 +92,7 @@ def usable_rows(
     if missing == "error":
         raise InvalidInput(f"{first} is missing; fill it, or set missing to drop or median", "preprocess.missing")
     if incomplete.all():
-        worst = preparation.features[gaps.sum(axis=0).argmax()]
+        worst = preparation.names[gaps.sum(axis=0).argmax()]
         raise InvalidInput(
             f"every row has a missing value, most often in {worst!r}; leave that feature out, or set missing to median",
             "preprocess.missing",

@@ -1,15 +1,19 @@
 """Learns scalings and projections. Rows are sorted first, so their order cannot change a rounding, and so a tie."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from kume.algorithms.arrays import Flags, Floats, copy_weight
+from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.neighbors.distinct import distinct_rows
 from kume.algorithms.preparation.steps import Projection
 from kume.algorithms.specs.errors import InvalidInput, counted
 from kume.algorithms.specs.recipe import Recipe
-from kume.algorithms.specs.table import Column
+from kume.algorithms.specs.table import Column, one_by_one
+
+_CELLS_A_CHUNK = 1 << 19
 
 
 class Learner(NamedTuple):
@@ -23,8 +27,8 @@ class Learner(NamedTuple):
         if (snr_db := self.recipe.preprocess.snr_db) is None:
             return values
         random = np.random.default_rng([self.recipe.seed, 1])  # a stream of its own: algorithms draw from the bare seed
-        deviations = _mean_and_deviation(values - values[0], self.weights)[1] * is_number / 10 ** (snr_db / 20)
-        noise: Floats = random.standard_normal(values.shape) * deviations
+        spreads = deviations(values, self.weights) * is_number / 10 ** (snr_db / 20)
+        noise: Floats = random.standard_normal(values.shape) * spreads
         return values + noise
 
     def scaling(self, values: Floats, is_number: Flags) -> tuple[list[float], list[float]] | tuple[None, None]:
@@ -32,10 +36,10 @@ class Learner(NamedTuple):
         method = "minmax" if self.recipe.metric == "gower" else self.recipe.preprocess.scale
         if method == "none":
             return None, None
-        fits = [
-            _location_and_scale(column, self.weights, method) if number else (0, 1)
-            for column, number in zip(values.T, is_number, strict=True)
-        ]
+        fits = _for_each_column(
+            lambda place: _location_and_scale(values[:, place], self.weights, method) if is_number[place] else (0, 1),
+            *values.shape,
+        )
         return [float(shift) for shift, _ in fits], [float(divisor) or 1.0 for _, divisor in fits]
 
     def components(self, values: Floats) -> Projection | None:
@@ -69,7 +73,22 @@ class Learner(NamedTuple):
         )
 
 
-def typical_value(column: Column, name: str, weights: Floats | None) -> float:
+def typical_values(columns: list[Column], names: list[str], weights: Floats | None) -> list[float]:
+    """One for each dimension."""
+    single = one_by_one(columns)
+    return _for_each_column(
+        lambda place: _typical_value(single[place], names[place], weights), len(single[0].values), len(single)
+    )
+
+
+def _for_each_column[Answer](work: Callable[[int], Answer], rows: int, columns: int) -> list[Answer]:
+    """On every thread, since sorting a column leaves the interpreter free."""
+    together = _CELLS_A_CHUNK // rows + 1
+    chunks = map_chunks(lambda start, stop: list(map(work, range(start, stop))), columns, together, quietly=True)
+    return [answer for chunk in chunks for answer in chunk]
+
+
+def _typical_value(column: Column, name: str, weights: Floats | None) -> float:
     """The median, or a category's commonest code."""
     present = ~column.missing() if weights is None else ~column.missing() & (weights > 0)
     if not present.any():
@@ -78,6 +97,11 @@ def typical_value(column: Column, name: str, weights: Floats | None) -> float:
     if column.levels is not None:
         return float(np.bincount(values, weights).argmax())
     return float(_quantiles(*_sorted(values, weights), [0.5])[0])
+
+
+def deviations(values: Floats, weights: Floats | None) -> Floats:
+    """Each column's standard deviation, which is exactly 0 for a constant."""
+    return _mean_and_deviation(values - values[0], weights)[1]
 
 
 def as_counts(weights: Floats) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import ValidationError
 
 from kume.algorithms import fitting
-from kume.algorithms.arrays import Floats
 from kume.algorithms.compute import progress
 from kume.algorithms.compute.meter import Measured, measure
 from kume.algorithms.evaluation.agreement import adjusted_rand, contingency
@@ -15,6 +14,7 @@ from kume.algorithms.fit import Fit
 from kume.algorithms.fitting import points_of
 from kume.algorithms.neighbors.distinct import require_distinct
 from kume.algorithms.preparation.prepare import Prepared, prepare
+from kume.algorithms.preparation.statistics import deviations
 from kume.algorithms.selection.search import Judged, Ranking, search
 from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.errors import counted
@@ -136,17 +136,10 @@ def standardised(recipe: Recipe, prepared: Prepared) -> Recipe | None:
         return None
     some = slice(None, None, len(prepared.original) // 5000 + 1)
     weights = None if prepared.weights is None else prepared.weights[some]
-    spreads = [
-        _deviation(column - column[0], weights) if name not in prepared.preparation.levels else 0.5
-        for name, column in zip(prepared.preparation.features, prepared.original[some].T, strict=True)
-    ]
-    if max(spreads) <= _UNEVEN_SPREADS * min((each for each in spreads if each), default=np.inf):
+    spreads = np.where(prepared.preparation.is_number(), deviations(prepared.original[some], weights), 0.5)
+    if spreads.max() <= _UNEVEN_SPREADS * spreads.min(where=spreads > 0, initial=np.inf):
         return None
     return recipe.model_copy(update={"preprocess": recipe.preprocess.model_copy(update={"scale": "standard"})})
-
-
-def _deviation(values: Floats, weights: Floats | None) -> float:
-    return float(np.sqrt(np.cov(values, aweights=weights, ddof=0)))
 
 
 def _as_job(recipe: Recipe, algorithm: str, params: dict[str, Any]) -> Recipe:

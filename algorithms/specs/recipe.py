@@ -19,6 +19,8 @@ MetricName = Literal[
     "haversine",
     "gower",
 ]
+MATCHING_METRICS = ("hamming", "jaccard")  # they ask whether values are the same, and not how far apart
+CATEGORY_METRICS = (*MATCHING_METRICS, "gower")
 Decibels = Annotated[float, Field(ge=-100, le=300)]
 
 
@@ -41,7 +43,8 @@ class DataChoices(Strict):
     """Which columns are clustered, and how they are prepared and compared."""
 
     features: Annotated[list[str], Field(min_length=1)] | None = None
-    """Column names. By default, the dataset's own choice, less `truth` and `weights`."""
+    """Column names. By default, the dataset's own choice, less `truth` and `weights`. With `gower`, `hamming` or
+    `jaccard` the categories join it, and `haversine` takes the latitude and longitude."""
     truth: str | list[Any] | None = None
     """Known classes to score against: a column name, or one label a row."""
     weights: str | list[Any] | None = None

@@ -80,7 +80,8 @@ class Cluster(Keyed):
     size: TotalWeight
     """Its number of rows, or their total weight."""
     center: list[float | str | None] | None
-    """For each feature, the mean in the original units, or the commonest category. Null for a matrix."""
+    """For each feature, the mean in the original units, or the commonest category. A vector gives one number for each
+    dimension, and a date is ISO text. Null for a matrix."""
     typical_row: int | None
     """The row nearest the mean; or the medoid, under a metric that has no means."""
     boundary_rows: list[int]
@@ -97,6 +98,8 @@ class Summary(Documented):
     params: dict[str, Any]
     """Every value used, with defaults resolved."""
     features: list[str]
+    dimensions: dict[str, int] = {}
+    """Of each feature that is a vector."""
     metric: MetricName
     minkowski_p: float | None
     preprocess: Preprocess

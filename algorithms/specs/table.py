@@ -1,6 +1,6 @@
 """A dataset as the numerics see it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,6 +27,14 @@ class Column(NamedTuple):
         levels, codes = np.unique(self.values, return_inverse=True)
         names = [repr(level).removesuffix(".0") for level in levels[~np.isnan(levels)].tolist()]
         return Column(np.where(self.missing(), -1, codes).astype(np.int32), names)
+
+    def as_days(self) -> Column:
+        """A column with `times`, as numbers."""
+        assert self.times is not None
+        return Column(np.append(self.times, np.nan)[np.maximum(self.values, -1)])
+
+    def width(self) -> int:
+        return 1 if self.values.ndim == 1 else int(self.values.shape[1])
 
     def missing(self) -> np.ndarray:
         gaps: np.ndarray = np.isnan(self.values) if self.levels is None else self.values < 0
@@ -56,9 +64,29 @@ class Dataset(NamedTuple):
     warnings: Sequence[str] = ()
 
 
+def dimension_names(features: Iterable[str], dimensions: Mapping[str, int]) -> list[str]:
+    """One name for each number in a row: a vector gives `name[0]`, `name[1]` and so on."""
+    return [
+        each
+        for name in features
+        for each in ([f"{name}[{place}]" for place in range(dimensions[name])] if name in dimensions else [name])
+    ]
+
+
+def one_by_one(columns: Iterable[Column]) -> list[Column]:
+    """With a view of each dimension in place of a vector."""
+    return [
+        each for column in columns for each in (map(Column, column.values.T) if column.values.ndim == 2 else [column])
+    ]
+
+
 def block_of(columns: Sequence[Column]) -> np.ndarray | None:
-    """The block of doubles that these are views of, if they are all of its columns in order."""
-    block = columns[0].values.base
+    """The block of doubles that these are, if they are one vector, or views of all of a block's columns in order."""
+    first = columns[0].values
+    if first.ndim == 2:
+        is_ready = len(columns) == 1 and first.dtype == np.float64 and first.flags.c_contiguous and first.flags.aligned
+        return first if is_ready else None
+    block = first.base
     if not isinstance(block, np.ndarray) or block.shape != (len(columns[0].values), len(columns)):
         return None
     starts = [column.values.ctypes.data - block.ctypes.data for column in columns if column.values.base is block]

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Request, Response
 from kume.algorithms.comparison.study import DEFAULT_ALGORITHMS
 from kume.algorithms.specs.algorithm import ANY_METRIC, Algorithm
 from kume.algorithms.specs.catalog import CATALOG
-from kume.algorithms.specs.recipe import Recipe
+from kume.algorithms.specs.recipe import CATEGORY_METRICS, Recipe
+from kume.algorithms.specs.table import SPARE_CATEGORY, dimension_names
 from kume.plots.views import COMPARISON_VIEWS, job_views
 from kume.service.comparisons.results import comparison_result
 from kume.service.comparisons.views import comparison_view
@@ -41,7 +42,15 @@ def home(kume: Kume, cursor: str | None = None) -> Response:
 def dataset_page(dataset_id: str, kume: Kume) -> Response:
     dataset = dataset_view(datasets.get(kume.database, dataset_id))
     forms = [(entry, _fields(entry)) for entry in sorted(CATALOG.values(), key=lambda entry: entry.family)]
-    return page("dataset.html", dataset=dataset, forms=forms, metrics=ANY_METRIC, compared=DEFAULT_ALGORITHMS)
+    return page(
+        "dataset.html",
+        dataset=dataset,
+        forms=forms,
+        metrics=ANY_METRIC,
+        compared=DEFAULT_ALGORITHMS,
+        category_metrics=CATEGORY_METRICS,
+        spare=SPARE_CATEGORY,
+    )
 
 
 @router.get("/ui/jobs/{job_id}")
@@ -54,8 +63,15 @@ def job_page(job_id: str, request: Request, kume: Kume) -> Response:
     key = ' -H "Authorization: Bearer $KUME_API_KEY"' * ("authorization" in request.headers)
     url, data = f"{request.base_url}{path}?wait=60", orjson.dumps({"dataset": dataset.id, **body}).decode()
     curl = f"curl {shlex.quote(url)}{key} -d {shlex.quote(data)}"
+    names = dimension_names(job.summary["features"], job.summary.get("dimensions", {})) if job.summary else []
     return page(
-        "job.html", job=job_with_notice(kume.database, job), result=job.summary, dataset=dataset, views=views, curl=curl
+        "job.html",
+        job=job_with_notice(kume.database, job),
+        result=job.summary,
+        dataset=dataset,
+        views=views,
+        curl=curl,
+        names=names,
     )
 
 

@@ -59,7 +59,8 @@ function setUpUploads(drop) {
 function dataChoices() {
   const form = find("#choices"), chosen = new FormData(form), truth = chosen.get("truth") || null;
   if (form.hidden) return {};
-  const features = chosen.getAll("features").filter((name) => name !== truth);
+  // Until the user changes a tick, the service chooses, as it knows what each metric and algorithm can use.
+  const features = form.dataset.ticked ? chosen.getAll("features").filter((name) => name !== truth) : null;
   return { features, truth, metric: chosen.get("metric"), preprocess: { scale: chosen.get("scale"), missing: chosen.get("missing") } };
 }
 
@@ -68,6 +69,11 @@ function setUpForms(dataset) {
   const showFields = () => all("fieldset").forEach((set) => (set.hidden = set.disabled = set.dataset.algorithm !== algorithm.value));
   algorithm.addEventListener("change", showFields);
   showFields();
+  find("#choices").addEventListener("change", ({ target, currentTarget: form }) => {
+    if (target.name === "features") form.dataset.ticked = "yes";
+    if (target.name !== "metric" || form.dataset.ticked) return;
+    all("[data-spare]").forEach((box) => (box.checked = "categories" in target.selectedOptions[0].dataset));
+  });
   onSubmit("#run", "jobs", (fields) => {
     const filled = [...fields].filter(([, value]) => value !== "");
     const params = Object.fromEntries(filled.map(([name, value]) => [name, isNaN(value) ? value : Number(value)]));
