@@ -21,6 +21,7 @@ class Glimpse:
         spelled, shape = spellings_of(flat, (*missing_marks(options), *_PLACEHOLDERS)), (len(rows), len(columns))
         self.cells = np.array(spelled.cells.to_pylist(), np.dtypes.StringDType()).reshape(shape)
         self.numbers = np.fmin(spelled.as_point, spelled.as_comma).reshape(shape)
+        self.numbers[~(np.abs(self.numbers) < 1e100)] = np.nan  # so that sums and differences stay finite
         self.is_filled = self.cells != ""
         self.is_value = (spelled.is_number() | spelled.is_date).reshape(shape)
         self.is_word = ~self.is_value & ~spelled.is_missing.reshape(shape)

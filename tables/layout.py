@@ -33,11 +33,8 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Frame:
     if not len(data := rows[start : max(0, len(rows) - footer)]):
         raise InvalidInput("the file has no rows above its footer")
     may_lead = header is not None and options.skip_after_header is None and start < len(top.lines)
-    if (
-        may_lead
-        and top.towers(start, slice(start + 1, start + len(data)))
-        and holds_totals(sheet, top, start, data[0], data[1:])
-    ):
+    others = slice(start + 1, start + len(data))
+    if may_lead and top.towers(start, others) and holds_totals(sheet, top, start, data[0], data[1:]):
         start, data = start + 1, data[1:]  # statistical offices put their totals first
 
     names = [] if header is None else cells_of_row(sheet, rows[header])
@@ -50,7 +47,7 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Frame:
     skips = [(row, "above the table", "skip_rows") for row in rows[:first][:_MOST_LISTED]]
     skips += [(row, "below the header", "skip_after_header") for row in rows[first + 1 : start][:_MOST_LISTED]]
     skips += [(row, "as totals or a note", "skip_footer") for row in rows[start + len(data) :][:_MOST_LISTED]]
-    warnings = [
+    warnings = sheet.warnings + [
         f"Skipped line {sheet.lines[row]}, {why}: {_shown(sheet, row)}. Set {option} to keep it."
         for row, why, option in skips
         if getattr(options, option) is None
@@ -60,9 +57,7 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Frame:
     read_as = sheet.read_as | {"header": header is not None, "skip_rows": int(sheet.lines[rows[first]]) - 1}
     read_as |= {"skip_after_header": max(0, start - first - 1), "skip_footer": footer, "row_names": has_row_names}
     lines = sheet.lines[data]
-    return Frame(
-        column_names(names), columns, len(data), read_as, lambda row: f"line {lines[row]}", sheet.warnings + warnings
-    )
+    return Frame(column_names(names), columns, len(data), read_as, lambda row: f"line {lines[row]}", warnings)
 
 
 def blank_among(columns: list[Cells], rows: Longs) -> Longs:

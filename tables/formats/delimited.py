@@ -20,7 +20,7 @@ _SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,; \t]*\n', re.IGNORECASE)  # 
 _QUOTED = {"double": rb'(?:[^"]++|"")*+"', "backslash": rb'(?:[^"\\]++|\\.)*+"'}  # after the opening quote
 _LONGEST_LINE = 2_000_000
 
-csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+csv.field_size_limit(max(csv.field_size_limit(), 3 * _LONGEST_LINE))  # more than a sample can hold
 
 
 def read_delimited(text: bytes | bytearray, options: ReadOptions) -> Sheet:
@@ -38,14 +38,14 @@ def read_delimited(text: bytes | bytearray, options: ReadOptions) -> Sheet:
     quote = options.quote or _find_quote(text, mark, trial.width, skipped)
     columns = _split(text, mark, quote, trial.widest)
     lines, widths = np.arange(len(columns[0])) + skipped + 1, np.full(len(columns[0]), len(columns))
+    has_quotes = b'"' in text
     for column in columns:
         if column.null_count:
             widths -= column.is_null().to_numpy()
-        if b'"' in text and (breaks := pc.count_substring(column, "\n").fill_null(0).to_numpy()).any():
+        if has_quotes and (breaks := pc.count_substring(column, "\n").fill_null(0).to_numpy()).any():
             lines[1:] += np.cumsum(breaks[:-1])
-    return Sheet(
-        list(map(Cells, columns)), lines, widths, {"format": "csv", "delimiter": trial.delimiter, "quote": quote}
-    )
+    read_as = {"format": "csv", "delimiter": trial.delimiter, "quote": quote}
+    return Sheet(list(map(Cells, columns)), lines, widths, read_as)
 
 
 class _Trial(NamedTuple):
@@ -78,10 +78,8 @@ def _best_trial(lines: list[str]) -> _Trial:
     """Of the delimiters that give most rows one width, the one that uncovers the most numbers."""
     *trials, spaces = (_try(lines, delimiter) for delimiter in ("\t", ";", "|", ",", WHITESPACE))
     # With none that fits, there is one column, or aligned ones, or rows that grow as a triangle's do.
-    best = max(
-        [each for each in trials if each.fits] or trials[::-1],
-        key=lambda each: (-each.quotes, each.uncovered, each.even_rows),
-    )
+    trials = [each for each in trials if each.fits] or trials[::-1]
+    best = max(trials, key=lambda each: (-each.quotes, each.uncovered, each.even_rows))
     lead, is_even = spaces.uncovered - best.uncovered, spaces.even_rows >= best.even_rows
     if spaces.fits and is_even and spaces.quotes < best.quotes:
         return spaces
@@ -99,9 +97,8 @@ def _tightened(text: bytes | bytearray, delimiter: str) -> tuple[bytes | bytearr
         text, mark = text.replace(mark, b"\x1f"), b"\x1f"
     if delimiter != WHITESPACE and (b'"' not in text or not re.search(rb' "(?<![^\n %b] ")' % re.escape(mark), text)):
         return text, mark
-    pieces = re.split(
-        rb'("(?<![^\s%b]")%b)' % (re.escape(mark), _QUOTED["backslash" if b'\\"' in text else "double"]), b"\n" + text
-    )
+    quoted = _QUOTED["backslash" if b'\\"' in text else "double"]
+    pieces = re.split(rb'("(?<![^\s%b]")%b)' % (re.escape(mark), quoted), b"\n" + text)
     unquoted = b"\0".join(pieces[::2])
     if delimiter == WHITESPACE:
         unquoted = re.sub(rb"  +", b" ", unquoted.replace(b"\t", b" ")).replace(b"\n ", b"\n").replace(b" \n", b"\n")
@@ -119,6 +116,7 @@ def _find_quote(text: bytes | bytearray, mark: bytes, width: int, skipped: int) 
 
     def untidy(style: str) -> list[re.Match[bytes]]:
         """The quoted cells that span lines, have text after their end, or never end."""
+        # What is passed over: anything but a quote, a quote in mid-cell, and a tidy quoted cell.
         tidy = rb'"%b%b(?!%b)' % (_QUOTED[style].replace(b"[^", b"[^\\n"), spaces, edge)
         others = rb'(?:[^"]++|(?<=%b)"|%b)*+(?P<cell>"(?:%b)?)?(?P<after>%b%b)?'
         found = re.finditer(others % (edge, tidy, _QUOTED[style], spaces, edge), text, re.DOTALL)
@@ -132,13 +130,11 @@ def _find_quote(text: bytes | bytearray, mark: bytes, width: int, skipped: int) 
         cells, style = escaped, "backslash"
     holds_a_number = re.compile(rb"%b *-?[\d.,]+ *[\n%b]" % (re.escape(mark), re.escape(mark)))
     for cell in cells:
-        breaks = cell["cell"].count(b"\n")
-        lines = text[
-            text.rfind(b"\n", 0, cell.start("cell")) + 1 : text.find(b"\n", cell.end()) + 1 or None
-        ].splitlines()
+        breaks, start = cell["cell"].count(b"\n"), cell.start("cell")
+        lines = text[text.rfind(b"\n", 0, start) + 1 : text.find(b"\n", cell.end()) + 1 or None].splitlines()
         holds_rows = {line.count(mark) for line in lines} == {width - 1} and holds_a_number.search(cell["cell"])
         if cell["cell"] == b'"' or (breaks and (is_broken(cell) or holds_rows)):
-            first = text.count(b"\n", 0, cell.start("cell")) + skipped + 1
+            first = text.count(b"\n", 0, start) + skipped + 1
             found = f"runs on to line {first + breaks}" if breaks else "is never closed"
             raise InvalidInput(
                 f"line {first}: a quote {found}, so it opens one long cell or is a stray character; "
@@ -153,19 +149,15 @@ def _split(text: bytes | bytearray, mark: bytes, quote: str, width: int) -> list
     if not text or text.isspace():
         raise InvalidInput("the file has no rows")
     quoting = {"quote_char": quote != "none" and '"', "escape_char": quote == "backslash" and "\\"}
-    parsing = {"delimiter": mark.decode(), "newlines_in_values": b'"' in text, "ignore_empty_lines": False, **quoting}
+    every_line = {"newlines_in_values": b'"' in text, "ignore_empty_lines": False, "pad_short_rows": True}
+    parsing = pyarrow.csv.ParseOptions(delimiter=mark.decode(), **every_line, **quoting)
     while True:
         check_grid(text.count(b"\n") + 1, width)
         names = [str(place) for place in range(width)]
+        reading = pyarrow.csv.ReadOptions(column_names=names, block_size=2 * _LONGEST_LINE)
+        as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
         try:
-            return list(
-                pyarrow.csv.read_csv(
-                    pa.BufferReader(pa.py_buffer(text)),
-                    pyarrow.csv.ReadOptions(column_names=names, block_size=2 * _LONGEST_LINE),
-                    pyarrow.csv.ParseOptions(pad_short_rows=True, **parsing),
-                    pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-                ).columns
-            )
+            return list(pyarrow.csv.read_csv(pa.BufferReader(pa.py_buffer(text)), reading, parsing, as_text).columns)
         except pa.ArrowInvalid as error:
             if not (longer := re.search(r"Expected \d+ columns, got (\d+)", str(error))):
                 raise InvalidInput("a quoted cell is longer than 2 MB, or a quote is never closed", "quote") from None

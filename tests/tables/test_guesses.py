@@ -283,3 +283,10 @@ def test_a_rare_slip_in_a_category_joins_it(read):
     content = "vote,x\n" + lines(lambda row, _: f"{['yes', 'no'][row % 2]},1") + "Yes.,1\n"
     assert read(content)["vote"][-1] == "yes" and "line 32" in read(content).warnings[0]
     assert read(content, types="vote:category")["vote"][-1] == "Yes."
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cell", ["9" * 400, "9" * 2_000_050, '"' + "x\n" * 1_100_000], ids=["huge", "long", "open"])
+def test_a_monstrous_cell_is_refused(read, cell):
+    with pytest.raises(InvalidInput):
+        read(f"1.5,2.5\n{cell},1e999\n3.5,{cell}\n")
