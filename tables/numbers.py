@@ -17,6 +17,8 @@ def holds_numbers(census: Census) -> bool:
     spelled, frame = census.spelled, census.frame
     words = census.count(strays := _strays(census, spelled.is_number()))
     present = census.count(~spelled.is_missing) + (0 if census.typed is None else int(np.sum(~np.isnan(census.typed))))
+    if not present:
+        return not census.has("NA")  # as text it keeps that mark, which a fitted job may know as a value
     if not words:  # leading zeros make a code only of whole numbers
         return frame.is_bare or not spelled.is_code.any() or bool(_own_mark(census))
     if 2 * present < frame.rows or (words < present and names_a_code(census.name)):

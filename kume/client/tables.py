@@ -5,13 +5,14 @@ from functools import cached_property
 from tempfile import TemporaryFile
 from typing import Any
 
-import numpy as np
-import orjson
 lazy import pyarrow
 lazy from pyarrow import csv
 
 from kume.algorithms.specs.table import Column, ColumnInfo, Dataset, Table
 from kume.client.connection import Connection
+from kume.tables.cells import Cells, Frame
+from kume.tables.options import ReadOptions
+lazy from kume.tables.columns import type_columns
 
 _BLOCK_BYTES, _BYTES_A_NUMBER = 1 << 24, 25
 
@@ -22,12 +23,24 @@ class StoredTable:
     def __init__(self, connection: Connection, job: Mapping[str, Any]) -> None:
         self._connection, self._route = connection, f"/jobs/{job['id']}/result.csv"
         about = connection.json("GET", f"/datasets/{job['dataset']}")
+        self._day_first = about["read_as"].get("day_first")
         columns = [ColumnInfo.model_validate(column) for column in about["columns"]]
         self.dataset = Dataset(about["kind"], about["rows"], columns, self._read, about["truth"], about["warnings"])
 
     def _read(self, names: Sequence[str]) -> Table:
-        dimensions = {column.name: column.dimensions for column in self.dataset.columns}
-        return {name: _column(self._cells[name], dimensions[name]) for name in names}
+        infos = {column.name: column for column in self.dataset.columns}
+        return {name: self._column(self._cells[name], infos[name]) for name in names}
+
+    def _column(self, cells: Any, info: ColumnInfo) -> Column:
+        """Typed by the reader, as the service has it."""
+        frame = Frame(
+            ["cells"],
+            [Cells(numbers=cells.to_numpy()) if info.type == "number" else Cells(cells)],
+            len(cells),
+            {},
+            is_bare=True,
+        )
+        return type_columns(frame, ReadOptions(types=[f"cells:{info.type}"], day_first=self._day_first))[0].column
 
     @cached_property
     def _cells(self) -> Any:
@@ -48,16 +61,3 @@ class StoredTable:
                 csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
                 csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
-
-
-def _column(cells: Any, dimensions: int | None) -> Column:
-    if dimensions:
-        block = np.full((len(cells), dimensions), np.nan)
-        for row, cell in enumerate(cells):
-            if text := cell.as_py():
-                block[row] = orjson.loads(text)
-        return Column(block)
-    if pyarrow.types.is_floating(cells.type):
-        return Column(cells.to_numpy())
-    coded = cells.combine_chunks().dictionary_encode()
-    return Column(np.asarray(coded.indices), coded.dictionary.to_pylist())

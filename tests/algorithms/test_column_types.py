@@ -262,6 +262,7 @@ def test_the_fitted_rows_decide_whether_na_is_a_value():
 
     result = kume.cluster(rows(*["EMEA", "NA", "APAC"] * 3), "kmeans", k=3, features=["x", "region"])
     assert result.predict(rows("Mars", "NA", "", "EMEA")).labels.tolist()[1:] == [1, -2, 0]
+    assert result.predict(rows("NA")).labels.tolist() == [1]
     without = kume.cluster(rows(*["EMEA", "APAC"] * 3), "kmeans", k=2, features=["x", "region"])
     assert without.predict(rows("APAC", "NA")).labels.tolist() == [1, -2]
 

@@ -42,6 +42,7 @@ CASES = {
     "odd names": (pd.DataFrame(POINTS, columns=["x", 7, "x", ""]), {}),
     "polars": (pl.read_csv(IRIS_FILE).cast({"sepal_length": pl.Float32}), {"seed": 3}),
     "weights": (POINTS, {"weights": np.arange(150) % 3}),
+    "dates": (IRIS.assign(day=pd.date_range("2020-01-01", periods=150)), {"features": ["day", "petal_width"]}),
     "lists": (POINTS.tolist(), {}),
     "dicts": (IRIS.to_dict("records"), {}),
     "file": (IRIS_FILE, {"reading": {"missing_values": [0.2, 0.1], "header": True}}),
