@@ -9,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from kume.algorithms.specs.errors import InvalidInput, listing
 from kume.algorithms.specs.table import ColumnType
 
-Format = Literal["csv", "tsv", "json", "jsonl", "xlsx", "parquet", "npy"]
+Format = Literal[
+    "csv", "tsv", "json", "jsonl", "geojson", "arff", "xlsx", "xlsb", "xls", "ods", "parquet", "arrow", "npy"
+]
 WHITESPACE = "whitespace"
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": WHITESPACE, " ": WHITESPACE}
@@ -21,6 +23,9 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     format: Format | None = None
+    """Of the table itself, if the file is compressed. `arrow` includes Feather."""
+    member: str | None = None
+    """The file to read in a zip or tar archive, or the array in an .npz."""
     encoding: str | None = None
     """Such as `utf-8`, `utf-16` or `cp1252`."""
     delimiter: str | None = None
@@ -49,6 +54,8 @@ class ReadOptions(BaseModel):
     """Such as `zip:category`: a column's name, and `number`, `category`, `datetime`, `text` or `vector`."""
     sheet: str | None = None
     """A workbook's sheet, by name or by position from 1. By default, the first with a number in it."""
+    orient: Literal["columns", "index"] | None = None
+    """Whether the outer keys of a JSON object of objects name the columns or the rows, as in pandas' `to_json`."""
     vector: bool | None = None
     """Whether an array's rows are one column of vectors. By default, they are if it has more than 64 columns."""
 

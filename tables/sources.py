@@ -11,8 +11,8 @@ from kume.algorithms.specs.errors import InvalidInput
 from kume.tables.cells import Frame, Sheet
 from kume.tables.formats import read_file
 from kume.tables.formats.arrays import read_array
+from kume.tables.formats.documents import read_document
 from kume.tables.formats.frames import read_frame
-from kume.tables.formats.records import read_records, rows_in
 from kume.tables.options import ReadOptions
 
 type Form = Literal["file", "frame", "array", "rows"]
@@ -25,7 +25,7 @@ class JsonRows(NamedTuple):
 
 
 def form_of(data: Any) -> tuple[Form, Any]:
-    """With the data as a path, a frame, a numpy array of numbers, or a list of rows."""
+    """With the data as a path, a frame, a numpy array of numbers, or rows as the values of JSON."""
     if isinstance(data, str | os.PathLike):
         if not (path := Path(data).expanduser()).is_file():
             raise InvalidInput(f"there is no file {str(path)!r}", "data")
@@ -37,10 +37,10 @@ def form_of(data: Any) -> tuple[Form, Any]:
     if hasattr(data, "__array__"):
         array = np.asarray(data)
         if array.dtype.names:
-            return "rows", rows_in({name: plain(array[name]) for name in array.dtype.names})
+            return "rows", [dict(zip(array.dtype.names, plain(row), strict=True)) for row in array.reshape(-1)]
         return ("rows", plain(array)) if array.dtype.kind in "OUT" else ("array", array)
     if isinstance(data, Mapping | Sequence):
-        return "rows", rows_in(plain(data))
+        return "rows", plain(data)
     hint = "; call its toarray()" if hasattr(data, "toarray") else ""
     raise InvalidInput(
         "data must be a dense array, a pandas, Polars or Arrow table, rows as lists or dicts, or a file's path, "
@@ -58,7 +58,7 @@ def cells_in(data: Any, options: ReadOptions) -> Frame | Sheet:
             return read_frame(data)
         case "array":
             return read_array(data, options)
-    return read_records(data)
+    return read_document(data, options)
 
 
 def plain(value: Any) -> Any:

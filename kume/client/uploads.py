@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, cast
 
@@ -14,11 +15,10 @@ from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Recipe
 from kume.client.connection import Connection
 from kume.display import ProgressBar, printable
-from kume.tables.options import ReadOptions
+from kume.tables.options import Format, ReadOptions
 from kume.tables.sources import Form, form_of, plain
 lazy from kume.tables.formats.frames import as_arrow
 
-_FORMATS = frozendict(array="npy", frame="parquet", rows="json")
 _MOST_BYTES_IN_MEMORY = 1 << 25
 
 
@@ -29,10 +29,9 @@ def upload(
     query = ReadOptions.parse(plain(reading or {})).model_dump(exclude_defaults=True)
     query["kind"] = Recipe.parse({"kind": kind}).kind
     form, data = form_of(data)
-    query |= {"name": printable(data.name)} if form == "file" else {"format": _FORMATS[form]}
-    query |= {"name": name} if name else {}
+    query |= {"name": name or printable(data.name)} if name or form == "file" else {}
     with data.open("rb") if form == "file" else SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as body:
-        _encode(form, data, body)
+        query |= {} if form == "file" else {"format": _encode(form, data, body)}
         with ProgressBar(query.get("name", "data")) as bar:
             key = secrets.token_hex(16)
             answer = connection.json(
@@ -41,20 +40,26 @@ def upload(
     return cast(dict[str, Any], answer)
 
 
-def _encode(form: Form, data: Any, file: IO[bytes]) -> None:
-    match form:
-        case "array":
-            np.save(file, data, allow_pickle=False)
-        case "frame":
-            _write_parquet(as_arrow(data), file)
-        case "rows":
-            file.write(pydantic_core.to_json(data))
+def _encode(form: Form, data: Any, file: IO[bytes]) -> Format:
+    if form == "frame":
+        return _write_table(as_arrow(data), file)
+    if form == "array":
+        np.save(file, data, allow_pickle=False)
+        return "npy"
+    file.write(pydantic_core.to_json(data))
+    return "json"
 
 
-def _write_parquet(table: Any, file: IO[bytes]) -> None:
+def _write_table(table: Any, file: IO[bytes]) -> Format:
+    """As Parquet, which more programs read; or as Arrow, if Parquet would lose a column's type."""
     if not table.num_rows or not table.num_columns:
         raise InvalidInput("the table has no rows", "data")
-    try:
-        parquet.write_table(table, file)
-    except pyarrow.ArrowNotImplementedError as error:
-        raise InvalidInput(f"a column cannot be sent as Parquet ({error}); drop or convert it", "data") from None
+    if not any(map(pyarrow.types.is_dictionary, table.schema.types)):
+        with suppress(pyarrow.ArrowNotImplementedError):
+            parquet.write_table(table, file)
+            return "parquet"
+    file.seek(0)
+    file.truncate()
+    with pyarrow.ipc.new_stream(file, table.schema, options=pyarrow.ipc.IpcWriteOptions(compression="zstd")) as stream:
+        stream.write_table(table)
+    return "arrow"

@@ -7,6 +7,9 @@ import numpy as np
 from kume.algorithms.compute.threads import map_chunks
 from kume.algorithms.specs.errors import InvalidInput
 from kume.tables.cells import Cells, Frame, column_names
+from kume.tables.formats.damage import refusing_damage
+from kume.tables.formats.records import cells_of
+from kume.tables.formats.signatures import first_bytes, refuse
 from kume.tables.limits import check_shape, check_unpacked
 from kume.tables.options import ReadOptions
 from kume.tables.vectors import precision_of
@@ -16,11 +19,15 @@ _MOST_COLUMNS = 64  # wider rows are embeddings or pixels, whose columns mean no
 
 
 def read_npy(path: Path, options: ReadOptions) -> Frame:
-    try:
+    if b"'|O'" in first_bytes(path).partition(b"\n")[0]:
+        refuse("a .npy file of pickled Python objects", "save an array of numbers")
+    with refusing_damage(".npy file"):
         array: np.ndarray = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError, OverflowError, SyntaxError) as error:
-        raise InvalidInput(f"this is not a readable .npy file of numbers: {error}") from None
-    return read_array(array, options)
+        if not array.dtype.names:
+            return read_array(array, options)
+        check_shape(array.size, len(array.dtype.names))
+        columns = [cells_of(array[name].tolist()) for name in array.dtype.names]
+    return Frame(column_names(array.dtype.names), columns, len(array), {"format": "npy"})
 
 
 def read_array(array: np.ndarray, options: ReadOptions) -> Frame:

@@ -48,7 +48,7 @@ def workbook_with(cells):
         ("/datasets", ("1," * 31 + "1\n") * 3, "COLUMNS"),
         ("/datasets", json.dumps([{str(key): 1} for key in range(31)]), "COLUMNS"),
         ("/datasets", workbook_with({"A1": 1, "Z4000": 2}), "UNPACKED_SIZE"),
-        ("/datasets", workbook_with({"A1": 1, "XFD1048576": 2}), "ROWS"),
+        ("/datasets", workbook_with({"A1": 1, "XFD1048576": 2}), "UNPACKED_SIZE"),
         ("/datasets", workbook_with({f"A{row}": f"{row}" + "x" * 30_000 for row in range(1, 60)}), "UNPACKED_SIZE"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
