@@ -9,7 +9,7 @@ from kume.algorithms.specs.errors import InvalidInput
 from kume.tables.cells import Cells, Frame, column_names
 from kume.tables.formats.damage import refusing_damage
 from kume.tables.formats.records import cells_of
-from kume.tables.formats.signatures import first_bytes, refuse
+from kume.tables.formats.signatures import first_bytes
 from kume.tables.limits import check_shape, check_unpacked
 from kume.tables.options import ReadOptions
 from kume.tables.vectors import precision_of
@@ -20,13 +20,17 @@ _MOST_COLUMNS = 64  # wider rows are embeddings or pixels, whose columns mean no
 
 def read_npy(path: Path, options: ReadOptions) -> Frame:
     if b"'|O'" in first_bytes(path).partition(b"\n")[0]:
-        refuse("a .npy file of pickled Python objects", "save an array of numbers")
+        raise InvalidInput(
+            "this .npy file holds pickled Python objects, which can run any code; save an array of numbers"
+        )
     with refusing_damage(".npy file"):
         array: np.ndarray = np.lib.format.open_memmap(path, "r")
         if not array.dtype.names:
             return read_array(array, options)
         check_shape(array.size, len(array.dtype.names))
         columns = [cells_of(array[name].tolist()) for name in array.dtype.names]
+        for text in (each.text for each in columns if each.text is not None):
+            text.validate(full=True)  # numpy lets through code points that Unicode does not have
     return Frame(column_names(array.dtype.names), columns, len(array), {"format": "npy"})
 
 

@@ -29,7 +29,9 @@ def read_parquet(path: Path) -> Frame:
         check_unpacked(
             4 * sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
         )
-        frame = read_frame(_gathered(file.iter_batches(_ROWS_A_BATCH), file.schema_arrow))
+        # Copying a batch frees the spare room that the decoder left in it.
+        batches = (pa.concat_batches([batch]) for batch in file.iter_batches(_ROWS_A_BATCH))
+        frame = read_frame(_gathered(batches, file.schema_arrow))
     frame.read_as["format"] = "parquet"
     return frame
 

@@ -69,6 +69,11 @@ def _run_reader(path: Path, kind: Format, sheet: str | None) -> dict[str, Any]:
             f"the workbook would take over {memory:,} bytes to read, which is too much for its size or for "
             f"KUME_MAX_UNPACKED_SIZE, {limit:,}; clear any cells far from the table, or save it as CSV"
         )
+    if "Cell limit exceeded" in answer.get("message", ""):
+        raise TooLarge(
+            "the sheet spans more cells than can be read, whatever KUME_MAX_UNPACKED_SIZE allows; "
+            "clear any cells far from the table, or save it as CSV"
+        )
     if answer.get("error") == "PasswordError":
         refuse(*ENCRYPTED_WORKBOOK)
     if answer.get("error") == "OverflowError" or "TimeDelta" in answer.get("message", ""):

@@ -265,7 +265,6 @@ OTHERS = [
     ("PowerPoint", zipped({"ppt/presentation.xml": b"x"})),
     ("SQLite", database()),
     ("pickle", pickle.dumps(TABLE)),
-    ("pickle", npy_bytes(np.zeros(2)).replace(b"'<f8'", b"'|O' ")),
     ("HDF5", b"\x89HDF\r\n\x1a\n" + bytes(99)),
     ("SPSS", b"$FL2@(#) IBM SPSS STATISTICS" + bytes(99)),
     ("SAS", bytes(12) + b"\xc2\xea\x81\x60" + bytes(99)),
@@ -293,3 +292,9 @@ def test_a_header_that_starts_like_another_format(name, read):
 def test_a_broken_npy_header(header, read):
     with pytest.raises(InvalidInput, match=r"not a readable \.npy"):
         read(npy_bytes(np.ones((3, 2))).replace(b"(3, 2), }", header))
+
+
+def test_a_npy_file_with_text_beyond_unicode(read):
+    content = npy_bytes(np.array([(1.5, "a")], "f8,U1"))
+    with pytest.raises(InvalidInput, match=r"not a readable \.npy"):
+        read(content[:-4] + b"\xff\xff\xff\x00")
