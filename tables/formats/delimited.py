@@ -87,7 +87,7 @@ def _best_trial(lines: list[str]) -> _Trial:
         return spaces if lead > 0 or (lead == 0 and spaces.fits and is_even) else best
     has_decimal_commas = best.delimiter == "," and lead > 0 and spaces.uncovered > 0.9 and is_even
     has_doubled_tabs = best.delimiter == "\t" and lead == 0 < best.uncovered and best.widest > best.width and is_even
-    return spaces if spaces.fits and (has_decimal_commas or has_doubled_tabs) else best
+    return spaces if spaces.fits and spaces.quotes <= best.quotes and (has_decimal_commas or has_doubled_tabs) else best
 
 
 def _tightened(text: bytes | bytearray, delimiter: str) -> tuple[bytes | bytearray, bytes]:
@@ -151,8 +151,9 @@ def _split(text: bytes | bytearray, mark: bytes, quote: str, width: int) -> list
     quoting = {"quote_char": quote != "none" and '"', "escape_char": quote == "backslash" and "\\"}
     every_line = {"newlines_in_values": b'"' in text, "ignore_empty_lines": False, "pad_short_rows": True}
     parsing = pyarrow.csv.ParseOptions(delimiter=mark.decode(), **every_line, **quoting)
+    lines = 1 + sum(int(np.count_nonzero(part == ord("\n"))) for part in np.array_split(np.frombuffer(text, "u1"), 64))
     while True:
-        check_grid(text.count(b"\n") + 1, width)
+        check_grid(lines, width)
         names = [str(place) for place in range(width)]
         reading = pyarrow.csv.ReadOptions(column_names=names, block_size=2 * _LONGEST_LINE)
         as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)

@@ -59,7 +59,7 @@ def test_frames_parquet_and_json_agree(tmp_path):
 )
 def test_vectors_written_as_text(write, tmp_path):
     cells = [write(each) if each else "NA" if row else "" for row, each in enumerate(ROWS)]
-    np.testing.assert_array_equal(vector_of(csv_of(tmp_path, cells), delimiter=","), GAPPED, strict=True)
+    np.testing.assert_array_equal(vector_of(csv_of(tmp_path, cells)), GAPPED, strict=True)
 
 
 def test_a_gap_inside_a_vector_and_many_missing_first(tmp_path):
