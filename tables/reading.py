@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from kume.algorithms.specs.errors import InvalidInput
 from kume.algorithms.specs.recipe import Kind
 from kume.algorithms.specs.table import Column, Dataset
@@ -14,6 +16,8 @@ from kume.tables.matrices import find_matrix
 from kume.tables.options import ReadOptions
 from kume.tables.sources import cells_in
 from kume.tables.squares import type_matrix
+
+_MANY_ROWS = 10_000
 
 
 class Reading(NamedTuple):
@@ -39,4 +43,8 @@ def read(data: Any, options: ReadOptions | None = None, kind: Kind = "table") ->
     warnings = [*frame.warnings, *cautions]
     dataset = Dataset(kind, frame.rows, infos, lambda names: {name: table[name] for name in names}, None, warnings)
     given = options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
-    return Reading(list(table.values()), dataset, given | frame.read_as)
+    reading, is_large = Reading(list(table.values()), dataset, given | frame.read_as), frame.rows >= _MANY_ROWS
+    del frame
+    if is_large:  # Arrow would keep the memory of the cells, several times the table's size
+        pa.default_memory_pool().release_unused()
+    return reading
