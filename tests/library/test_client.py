@@ -158,8 +158,8 @@ def test_a_refused_request_leaves_no_dataset(kume, client):
     before = newest(kume, "datasets")
     with pytest.raises(InvalidInput, match="no algorithm"):
         client.cluster(POINTS, "nope")
-    with pytest.raises(InvalidInput, match="x, X differ only in letter case"):
-        client.cluster(pd.DataFrame(POINTS[:, :2], columns=["x", "X"]))
+    with pytest.raises(InvalidInput, match="no column 'z'"):
+        client.cluster(pd.DataFrame(POINTS[:, :2], columns=["x", "y"]), features=["z"])
     with pytest.raises(InvalidInput, match="no job 'nope'"):
         client.result("nope")
     assert newest(kume, "datasets") == before
