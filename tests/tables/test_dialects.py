@@ -140,9 +140,10 @@ def write(rng, table, dialect):
     padding = dialect.delimiter * rng.choice([0, len(table) - 1 + ("index" in extras)])  # as a spreadsheet saves
 
     def remarks(choices):
-        return [
-            written(text, dialect) + padding if padding else text for text in rng.sample(choices, rng.randint(1, 2))
-        ]
+        # With no header below it, a title that splits at the delimiter could be the header.
+        as_cells = padding or "header" not in extras
+        texts = rng.sample(choices, rng.randint(1, 2))
+        return [written(text, dialect) + padding for text in texts] if as_cells else texts
 
     if "blanks" in extras:
         lines.insert(rng.randrange(len(lines) + 1), "")
