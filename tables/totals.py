@@ -1,6 +1,8 @@
 """Tells the totals and notes at a table's ends from its rows of data."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +15,18 @@ from kume.tables.options import ReadOptions
 from kume.tables.spelling import MISSING_MARKS, plain_numbers, spellings_of
 
 _TOTAL = r"((grand|genel|sub|overall)[ -]?)?(total[es]?|sum|summe|(ins)?gesamt|toplam|totaal|razem|итого|合计|合計)"
-_STATISTIC = r"mean|average|avg|median|min(imum)?|max(imum)?|count|sd|st(d|dev)|mittelwert|moyenne|ortalama"
-_LABEL = re.compile(rf"({_TOTAL}|{_STATISTIC})\b.{{0,30}}", re.IGNORECASE)
+# What a row may hold, by the first of these that its label begins with. Under a plain "Total", rates are averaged.
+_FIGURES: dict[str, list[Callable[[Floats], Any]]] = {
+    rf"{_TOTAL}(?=\W*$)": [np.sum, np.mean, len],
+    _TOTAL: [np.sum],
+    "mean|average|avg|mittelwert|moyenne|ortalama": [np.mean],
+    "median": [np.median],
+    "min(imum)?": [np.min],
+    "max(imum)?": [np.max],
+    "count": [len],
+    "sd|st(d|dev)": [lambda values: values.std(ddof=len(values) > 1), np.std],
+}
+_LABEL = re.compile(rf"({'|'.join(_FIGURES)})\b.{{0,30}}", re.IGNORECASE)
 _NOTE = re.compile(r"[^\w\s].*|.*:.*|(\S+\s+){4}.*|(end of|source|quelle|note|kaynak)s?\b.*", re.IGNORECASE | re.DOTALL)
 _LAST_ROWS, _MOST_CHECKED = 60, 8
 
@@ -48,14 +60,16 @@ def count_footer(sheet: Sheet, rows: Longs, options: ReadOptions) -> int:
 
 
 def holds_totals(sheet: Sheet, look: Glimpse, row: int, place: int, others: Longs) -> bool:
-    """With a label, most of its numbers must sum up the others' in some way. Without, all must be their sums."""
-    held, is_labelled = [], bool(_label(look, row))
+    """With a label, most of its numbers must sum up the others' as it says. Without, all must be their sums."""
+    held, label = [], _label(look, row)
+    figures = next((each for start, each in _FIGURES.items() if re.match(start, label, re.IGNORECASE)), [])
     for column in np.flatnonzero(look.valued & ~np.isnan(look.numbers[row]))[:_MOST_CHECKED]:
         own, rest = (_readings(sheet.columns[column].take(np.atleast_1d(some))) for some in (place, others))
-        held.append(any(_sums_up(values, last, is_labelled) for values, (last,) in zip(rest, own, strict=True)))
-        if not (is_labelled or held[-1]):
+        held.append(any(_sums_up(values, last, figures) for values, (last,) in zip(rest, own, strict=True)))
+        if not (label or held[-1]):
             return False
-    return 2 * sum(held) >= len(held) > (not is_labelled and (len(others) < 6 or look.is_word[row].sum() > 1))
+    by_chance = np.sum not in figures  # one who is called Max may well have a column's highest value
+    return 2 * sum(held) - by_chance >= len(held) > (not label and (len(others) < 6 or look.is_word[row].sum() > 1))
 
 
 def _is_note(end: Glimpse, row: int) -> bool:
@@ -85,19 +99,11 @@ def _readings(cells: Cells) -> tuple[Floats, Floats]:
     return spelled.as_point, spelled.as_comma
 
 
-def _sums_up(values: Floats, last: float, is_labelled: bool) -> bool:
+def _sums_up(values: Floats, last: float, figures: list[Callable[[Floats], Any]]) -> bool:
     """To the digits that it is written with. Only a label makes any figure but the sum believable."""
     if not len(values := values[np.abs(values) < 1e100]) or not abs(last) < 1e100:
         return False
     rounding = 0.51 * 0.1 ** next((digits for digits in range(9) if round(last, digits) == last), 9)
-    if not is_labelled:
+    if not figures:
         return bool(np.count_nonzero(values) > 2 and abs(values.sum() - last) <= min(3 * rounding, 1e-3 * abs(last)))
-    figures = (
-        values.mean(),
-        np.median(values),
-        values.min(),
-        values.max(),
-        values.std(ddof=len(values) > 1),
-        len(values),
-    )
-    return bool(np.isclose(values.sum(), last, 2e-3, rounding) or np.isclose(figures, last, 1e-6, rounding).any())
+    return any(np.isclose(each(values), last, 2e-3 if each is np.sum else 1e-6, rounding) for each in figures)

@@ -70,6 +70,12 @@ def test_a_last_row_that_holds_no_totals_is_data(read, last):
     assert reading["shop"][-1] == last.split(",")[0] and not reading.warnings
 
 
+@pytest.mark.parametrize("last", ["Total Fitness,5,6", "Max,3,9", "Min Lee,9,9", "Count Basie,1,1"])
+def test_a_name_is_no_label_for_a_figure_that_it_matches_by_chance(read, last):
+    reading = read(f"name,a,b\nAnn,1,9\nBo,5,1\nCy,9,2\nDi,4,8\nEd,6,6\nFay,5,7\n{last}\n")
+    assert reading["name"][-1] == last.split(",")[0] and not reading.warnings
+
+
 @pytest.mark.parametrize(
     "footer",
     [
