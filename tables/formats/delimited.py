@@ -81,7 +81,7 @@ def _best_trial(lines: list[str]) -> _Trial:
     trials = [each for each in trials if each.fits] or trials[::-1]
     best = max(trials, key=lambda each: (-each.quotes, each.uncovered, each.even_rows))
     lead, is_even = spaces.uncovered - best.uncovered, spaces.even_rows >= best.even_rows
-    if spaces.fits and is_even and spaces.quotes < best.quotes:
+    if spaces.fits and spaces.quotes < best.quotes and (is_even or best.quotes - spaces.quotes > best.even_rows):
         return spaces
     if not best.fits:
         return spaces if lead > 0 or (lead == 0 and spaces.fits and is_even) else best

@@ -192,7 +192,7 @@ def contents(reading):
 
 def test_a_table_is_read_as_written_or_refused(read):
     refusals = {}
-    for seed in range(150):
+    for seed in (*range(150), 801, 1764):  # the last two quote cells that hold commas, between spaces
         content, expected = random_file(seed)
         try:
             reading = read(content)
