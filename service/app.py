@@ -11,6 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
+from kume.service.access import routes as access
 from kume.service.access.gate import Gate
 from kume.service.catalog import routes as catalog
 from kume.service.comparisons import plots as comparison_plots
@@ -53,6 +54,7 @@ def create_app(context: Context) -> FastAPI:
     for resource in (jobs, job_results, comparisons, job_plots, comparison_plots, datasets, catalog, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_unknown_query)], responses=PROBLEM_RESPONSES)
     app.include_router(pages.router)
+    app.include_router(access.router)
     app.mount("/static", StaticFiles(directory=STATIC_FOLDER))
     app.add_middleware(Gate, context=context)
     answer_errors_as_problems(app)

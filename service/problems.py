@@ -9,7 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from kume.algorithms.specs.errors import InvalidInput, Malformed, TooLarge, Unsupported
-from kume.service.pages.rendering import is_page, page
+from kume.service.access.browsers import is_browser, wants_page
+from kume.service.pages.rendering import is_page, page, sign_in_page
 from kume.service.responses import json_response
 from kume.store.database import UNAVAILABLE
 from kume.store.problem import Problem
@@ -40,11 +41,14 @@ def problem_response(request: Request, error: Exception) -> Response:
     problem = as_problem(request, error)
     headers = dict(getattr(error, "headers", None) or {})
     if problem.status == 401:
-        headers["WWW-Authenticate"] = 'Basic realm="kume", Bearer'
+        if wants_page(request):
+            return sign_in_page(request, request.url.path)
+        # Some browsers answer Basic with a prompt of their own, and then there is no signing out.
+        headers["WWW-Authenticate"] = "Bearer" if is_browser(request) else 'Basic realm="kume", Bearer'
     if problem.retry_after:
         headers["Retry-After"] = str(problem.retry_after)
     if is_page(request.url.path):
-        return page("error.html", problem.status, headers, problem=problem.body())
+        return page(request, "error.html", problem.status, headers, problem=problem.body())
     return json_response(problem.body(), problem.status, headers, MEDIA_TYPE)
 
 

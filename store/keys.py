@@ -14,8 +14,8 @@ from kume.store.database import Database, Now
 from kume.store.models import NO_KEY, api_keys, new_id
 from kume.store.problem import Problem
 
-_active = api_keys.c.revoked_at.is_(None)
-_OWNER = select(api_keys.c.owner).where(api_keys.c.hash == bindparam("hash"), _active)
+IS_ACTIVE = api_keys.c.revoked_at.is_(None)
+_OWNER = select(api_keys.c.owner).where(api_keys.c.hash == bindparam("hash"), IS_ACTIVE)
 _ANY = select(api_keys.c.owner).limit(1)
 
 
@@ -25,10 +25,10 @@ def create(database: Database, name: str) -> str:
     with database.write() as connection:
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql("LOCK TABLE api_keys IN EXCLUSIVE MODE")
-        if connection.execute(_ANY.where(api_keys.c.name == name, _active)).first():
+        if connection.execute(_ANY.where(api_keys.c.name == name, IS_ACTIVE)).first():
             raise Problem(409, f"there is already a key named {name!r}; rotate or revoke it")
         owner = new_id() if connection.execute(_ANY).first() else NO_KEY
-        connection.execute(insert(api_keys).values(owner=owner, name=name, hash=_hash(key), created_at=Now()))
+        connection.execute(insert(api_keys).values(owner=owner, name=name, hash=hash_of(key), created_at=Now()))
     return key
 
 
@@ -36,7 +36,7 @@ def rotate(database: Database, name: str) -> str:
     """A new secret for the same data."""
     key = _new_key()
     with database.write() as connection:
-        _change(connection, name, hash=_hash(key))
+        _change(connection, name, hash=hash_of(key))
     return key
 
 
@@ -57,12 +57,12 @@ def any_exist(database: Database) -> bool:
 
 def owner_of(database: Database, key: str) -> str | None:
     with database.read() as connection:
-        owner: str | None = connection.scalar(_OWNER, {"hash": _hash(key)})
+        owner: str | None = connection.scalar(_OWNER, {"hash": hash_of(key)})
     return owner
 
 
 def _change(connection: Connection, name: str, **values: Any) -> None:
-    if not connection.execute(update(api_keys).where(api_keys.c.name == name, _active).values(**values)).rowcount:
+    if not connection.execute(update(api_keys).where(api_keys.c.name == name, IS_ACTIVE).values(**values)).rowcount:
         raise Problem(404, f"there is no active key named {name!r}")
 
 
@@ -70,5 +70,5 @@ def _new_key() -> str:
     return f"kume_{secrets.token_urlsafe(32)}"
 
 
-def _hash(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()
+def hash_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -183,4 +183,12 @@ api_keys = Table(
     _column("revoked_at", Double, nullable=True),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    _column("hash", Words, primary_key=True),
+    _column("key_hash", Words),
+    _column("expires_at", Double),
+)
+
 workers = Table("workers", metadata, _column("id", Words, primary_key=True), _column("alive_until", Double))

@@ -11,6 +11,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kume.algorithms.specs.errors import TooLarge
+from kume.service.access.browsers import is_signed_in
 from kume.service.access.rules import admit
 from kume.service.context import Context
 from kume.service.problems import problem_response
@@ -47,6 +48,8 @@ class Gate:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update({"X-Request-ID": request_id, "X-Content-Type-Options": "nosniff"})
+                if is_signed_in(request):  # caches know that `Authorization` makes an answer private, but not a cookie
+                    headers["Cache-Control"] = "no-store"
                 outcome.update(
                     status=message["status"],
                     **({"location": headers["location"]} if message["status"] in (201, 202) else {}),
@@ -56,7 +59,8 @@ class Gate:
         try:
             if scope["path"] not in _OPEN_PATHS:
                 owner = await asyncio.to_thread(admit, self._context.database, request)
-                request.state.context = self._context.of_owner(owner)
+                if owner is not None:
+                    request.state.context = self._context.of_owner(owner)
             _check_size(request, int(request.headers.get("content-length", 0)))
         except (Problem, TooLarge, *UNAVAILABLE) as error:
             await problem_response(request, error)(scope, receive, send_with_headers)

@@ -7,30 +7,34 @@ from urllib.parse import urlsplit
 
 from fastapi import Request
 
+from kume.service.access.browsers import COOKIE, SIGN_IN, SIGN_OUT, is_browser, is_foreign
 from kume.service.settings import service_settings
-from kume.store import keys
+from kume.store import keys, sessions
 from kume.store.database import Database
 from kume.store.models import NO_KEY
 from kume.store.problem import Problem
 
 
-def admit(database: Database, request: Request) -> str:
-    """Gives the owner whose data the request may see."""
-    host = request.headers.get("host", "")
-    # A browser sends its stored password, or reaches this machine, on behalf of any page.
-    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
-    is_foreign = (
-        site not in ("same-origin", "none") if site else origin is not None and origin.partition("://")[2] != host
-    )
-    if is_foreign and request.method not in ("GET", "HEAD"):
+def admit(database: Database, request: Request) -> str | None:
+    """Gives the owner whose data the request may see, or None for what signing in needs, which shows no data."""
+    # A browser sends its cookie, or reaches this machine, on behalf of any page.
+    if request.method not in ("GET", "HEAD") and is_foreign(request):
         raise Problem(403, "a page from another origin may not change anything here")
+    path = request.scope["path"]
+    if path in (SIGN_IN, SIGN_OUT) or path.startswith("/static/"):
+        return None
     if (key := _presented_key(request)) and (owner := keys.owner_of(database, key)) is not None:
         return owner
+    if (token := request.cookies.get(COOKIE)) and (owner := sessions.owner_of(database, token)) is not None:
+        request.state.is_signed_in = True
+        return owner
     if keys.any_exist(database):
+        if is_browser(request) and not key:
+            raise Problem(401, "you are not signed in; reload the page to sign in")
         raise Problem(
             401, "send a valid API key, as `Authorization: Bearer KEY` or as the password of Basic authentication"
         )
-    if not _is_own_host(host):
+    if not _is_own_host(request.headers.get("host", "")):
         raise Problem(
             403,
             "with no API keys, this service answers only to localhost; "

@@ -3,7 +3,10 @@ from typing import Any
 
 import jinja2
 import orjson
+from fastapi import Request
 from fastapi.responses import HTMLResponse
+
+from kume.service.access.browsers import destination, is_signed_in
 
 STATIC_FOLDER = Path(__file__).with_name("static")
 _POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
@@ -38,12 +41,19 @@ _templates.filters |= {
 }
 
 
-def page(template: str, status: int = 200, headers: dict[str, str] | None = None, **values: Any) -> HTMLResponse:
+def page(
+    request: Request, template: str, status: int = 200, headers: dict[str, str] | None = None, **values: Any
+) -> HTMLResponse:
     return HTMLResponse(
-        _templates.get_template(template).render(values),
+        _templates.get_template(template).render(values, is_signed_in=is_signed_in(request)),
         status,
         {**(headers or {}), "Content-Security-Policy": _POLICY},
     )
+
+
+def sign_in_page(request: Request, wanted: str, status: int = 401, is_refused: bool = False) -> HTMLResponse:
+    headers = {"WWW-Authenticate": "Bearer"}
+    return page(request, "sign_in.html", status, headers, destination=destination(wanted), is_refused=is_refused)
 
 
 def is_page(path: str) -> bool:

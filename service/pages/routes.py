@@ -10,6 +10,7 @@ from kume.algorithms.specs.catalog import CATALOG
 from kume.algorithms.specs.recipe import CATEGORY_METRICS, Recipe
 from kume.algorithms.specs.table import SPARE_CATEGORY, dimension_names
 from kume.plots.views import COMPARISON_VIEWS, job_views
+from kume.service.access.browsers import is_signed_in
 from kume.service.comparisons.results import comparison_result
 from kume.service.comparisons.views import comparison_view
 from kume.service.context import Kume
@@ -24,9 +25,10 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def home(kume: Kume, cursor: str | None = None) -> Response:
+def home(request: Request, kume: Kume, cursor: str | None = None) -> Response:
     database = kume.database
     return page(
+        request,
         "home.html",
         datasets=[
             each
@@ -39,10 +41,11 @@ def home(kume: Kume, cursor: str | None = None) -> Response:
 
 
 @router.get("/ui/datasets/{dataset_id}")
-def dataset_page(dataset_id: str, kume: Kume) -> Response:
+def dataset_page(dataset_id: str, request: Request, kume: Kume) -> Response:
     dataset = dataset_view(datasets.get(kume.database, dataset_id))
     forms = [(entry, _fields(entry)) for entry in sorted(CATALOG.values(), key=lambda entry: entry.family)]
     return page(
+        request,
         "dataset.html",
         dataset=dataset,
         forms=forms,
@@ -60,11 +63,12 @@ def job_page(job_id: str, request: Request, kume: Kume) -> Response:
     dataset = datasets.get(kume.database, job.dataset_id)
     body = Recipe.model_validate(jobs.recipe_of(kume.database, job_id)).model_dump(exclude_defaults=True)
     path, body = (f"jobs/{job.fitted_job_id}/predict", {}) if job.fitted_job_id else ("jobs", body)
-    key = ' -H "Authorization: Bearer $KUME_API_KEY"' * ("authorization" in request.headers)
+    key = ' -H "Authorization: Bearer $KUME_API_KEY"' * ("authorization" in request.headers or is_signed_in(request))
     url, data = f"{request.base_url}{path}?wait=60", orjson.dumps({"dataset": dataset.id, **body}).decode()
     curl = f"curl {shlex.quote(url)}{key} -d {shlex.quote(data)}"
     names = dimension_names(job.summary["features"], job.summary.get("dimensions", {})) if job.summary else []
     return page(
+        request,
         "job.html",
         job=job_with_notice(kume.database, job),
         result=job.summary,
@@ -76,7 +80,7 @@ def job_page(job_id: str, request: Request, kume: Kume) -> Response:
 
 
 @router.get("/ui/comparisons/{comparison_id}")
-def comparison_page(comparison_id: str, kume: Kume) -> Response:
+def comparison_page(comparison_id: str, request: Request, kume: Kume) -> Response:
     comparison = comparisons.get(kume.database, comparison_id)
     shown = comparison_view(comparison)
     result = None if shown["status"] in UNFINISHED else comparison_result(kume.database, comparison)
@@ -84,7 +88,7 @@ def comparison_page(comparison_id: str, kume: Kume) -> Response:
         each: datasets.get(kume.database, each).name or each[-8:]
         for each in {run["dataset"] for run in (result or {}).get("runs", ())}
     }
-    return page("comparison.html", comparison=shown, result=result, names=names, views=COMPARISON_VIEWS)
+    return page(request, "comparison.html", comparison=shown, result=result, names=names, views=COMPARISON_VIEWS)
 
 
 def _fields(entry: Algorithm) -> list[dict[str, Any]]:

@@ -5,6 +5,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import need
 from tests.support.data import groups
+from tests.support.keys import new_key
+from tests.support.tls_proxy import tls_proxy_to
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -17,7 +19,10 @@ pytestmark = pytest.mark.parametrize("stack", ["embedded"], indirect=True)
 def page():
     need(BROWSER, "Chromium is")
     with sync_playwright() as playwright:
-        page, page.errors = playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_page(), []
+        page, page.errors = (
+            playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_page(ignore_https_errors=True),
+            [],
+        )
         page.set_default_timeout(120_000)
         page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
         page.on("pageerror", page.errors.append)
@@ -75,3 +80,36 @@ def test_errors_are_shown_and_a_job_can_be_cancelled(kume, page):
     page.goto(f"{kume.url}/ui/jobs/{job['id']}")
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("main")).to_contain_text("was cancelled")
+
+
+def test_sign_in_see_only_ones_own_work_and_sign_out(idle, page):
+    idle.start("api")
+    others = idle.upload(b"x,y\n1,2\n3,4\n", name="of another key")
+    new_key(idle, "first")
+    key = new_key(idle, "second")
+
+    def sign_in(text):
+        page.get_by_label("API key").fill(text)
+        page.get_by_role("button", name="Sign in").click()
+
+    with tls_proxy_to(idle) as proxy:
+        for url in (idle.url, proxy):
+            page.goto(f"{url}/ui/datasets/iris")
+            sign_in("wrong")
+            expect(page.get_by_role("alert")).to_contain_text("not valid")
+            sign_in(key)
+            page.wait_for_url(f"{url}/ui/datasets/iris")
+            (cookie,) = page.context.cookies()
+            assert (cookie["httpOnly"], cookie["sameSite"], cookie["secure"]) == (True, "Lax", url == proxy)
+            assert key not in cookie["value"] and page.evaluate("document.cookie") == ""
+
+            page.goto(url)
+            page.set_input_files("#file", {"name": "mine.csv", "mimeType": "text/csv", "buffer": b"x,y\n1,2\n5,6\n"})
+            page.wait_for_url("**/ui/datasets/*")
+            assert page.goto(f"{url}/ui/datasets/{others['id']}").status == 404
+            page.goto(url)
+            assert "mine.csv" in page.inner_text("main") and "of another key" not in page.inner_text("main")
+
+            page.get_by_role("button", name="Sign out").click()
+            expect(page.get_by_label("API key")).to_be_visible()
+            assert page.context.cookies() == [] and page.evaluate("fetch('/jobs').then(answer => answer.status)") == 401
