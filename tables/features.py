@@ -90,7 +90,7 @@ def _flaw(frame: Frame, typed: list[Typed], place: int, missing: int) -> str | N
         return None
     if _are_dates(some, "date" in said):
         return "dates, written as numbers"
-    if (some != np.rint(some)).any():
+    if (some != np.rint(some)).any() or some.max() > 2.0**64:  # every double that large is whole
         return None
     if len(some) >= _LEAST_ROWS and np.mean(np.diff(column.values[:_JUDGED_ROWS]) == 1) >= 0.8:
         return _COUNTER
