@@ -50,7 +50,7 @@ def type_columns(frame: Frame, options: ReadOptions) -> list[Typed]:
         each for each in censuses if types[each.name] == "number" or (not types[each.name] and holds_numbers(each))
     ]
     numbers |= parse_numbers(amounts, shown, frame, options)
-    found = {name: Column(values) for name, values in without_stand_ins(numbers, frame, options).items()}
+    found = without_stand_ins(numbers, frame, options)
 
     words = {name: cells[name]._replace(text=cells[name].as_text()) for name in texts if name not in found}
     if any(texts[name].numbers is not None for name in words):  # typed numbers among words are words too

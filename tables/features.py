@@ -32,11 +32,9 @@ def describe_columns(frame: Frame, typed: list[Typed], kind: Kind) -> tuple[list
         else:
             flaw = None if frame.is_bare else _flaw(frame, typed, place, missing)
         dimensions = column.values.shape[1] if column_type == "vector" else None
-        infos.append(
-            ColumnInfo(
-                name=name, type=column_type, missing=missing, feature=not flaw, reason=flaw, dimensions=dimensions
-            )
-        )
+        info = ColumnInfo(name=name, type=column_type, missing=missing, feature=not flaw, reason=flaw)
+        info.dimensions, info.stand_ins = dimensions, list(column.stand_ins)
+        infos.append(info)
     if kind == "table" and not frame.is_bare:
         _keep_the_best_type(infos)
     for info in infos:

@@ -7,25 +7,26 @@ from collections.abc import Collection
 import numpy as np
 
 from kume.algorithms.specs.errors import InvalidInput, listing
+from kume.algorithms.specs.table import Column
 from kume.tables.cells import Frame
 from kume.tables.options import ReadOptions
 
 _NINES = re.compile(r"-?99+(\.9+)?")
 
 
-def without_stand_ins(columns: dict[str, np.ndarray], frame: Frame, options: ReadOptions) -> dict[str, np.ndarray]:
+def without_stand_ins(numbers: dict[str, np.ndarray], frame: Frame, options: ReadOptions) -> dict[str, Column]:
     """Also refuses infinity."""
-    for name, values in {} if frame.is_finite else columns.items():
+    for name, values in {} if frame.is_finite else numbers.items():
         if (infinite := np.isinf(values)).any():
             place = frame.place(int(np.nonzero(infinite)[0][0]))
             raise InvalidInput(f"{place}, column {name!r} is infinite; correct it or leave it empty", "data")
     decimal = frame.read_as.get("decimal", ".")
-    if marks := _numbers_among(options.missing_values, decimal):
-        columns = {name: np.where(np.isin(values, marks), np.nan, values) for name, values in columns.items()}
-        frame.is_finite = False
-    plain = {name: values for name, values in columns.items() if values.ndim == 1 and not frame.is_bare}
+    marks = _numbers_among(options.missing_values, decimal)
+    columns = {name: Column(values).without(marks) for name, values in numbers.items()}
+    frame.is_finite &= not marks
+    plain = {name: each.values for name, each in columns.items() if each.values.ndim == 1 and not frame.is_bare}
     for value, names in _find(plain, _numbers_among(options.not_missing, decimal)).items():
-        columns = columns | {name: np.where(columns[name] == value, np.nan, columns[name]) for name in names}
+        columns |= {name: columns[name].without([value]) for name in names}
         frame.warnings.append(
             f"{value:.15g} lies far from the other values of {listing(map(repr, names))}, so it is read as missing; "
             f"set not_missing={value:.15g} if it is a true value."

@@ -17,9 +17,11 @@ from kume.store.database import Database
 
 def dataset_of(database: Database, row: Row[Any]) -> Dataset:
     def read(names: Sequence[str]) -> Table:
-        return {name: Column(*column) for name, column in read_columns(database, row, names).items()}
+        stored = read_columns(database, row, names)
+        return {name: Column(*column)._replace(stand_ins=stand_ins[name]) for name, column in stored.items()}
 
     columns = [ColumnInfo(**column) for column in row.columns]
+    stand_ins = {each.name: each.stand_ins for each in columns}
     return Dataset(row.kind, row.rows, columns, read, row.truth, row.warnings)
 
 

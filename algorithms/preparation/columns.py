@@ -34,8 +34,15 @@ def columns_to_fit(table: Table, recipe: Recipe) -> tuple[list[Column], Preparat
             "features",
         )
     logged = dimension_names(recipe.preprocess.log, dimensions)
+    stand_ins = {name: list(table[name].stand_ins) for name in features if table[name].stand_ins}
     return list(named.values()), Preparation(
-        features=features, dimensions=dimensions, dates=dates, levels=levels, metric=recipe.metric, logged=logged
+        features=features,
+        dimensions=dimensions,
+        dates=dates,
+        stand_ins=stand_ins,
+        levels=levels,
+        metric=recipe.metric,
+        logged=logged,
     )
 
 
@@ -49,7 +56,7 @@ def columns_to_predict(table: Table, names: list[str], learned: Preparation) -> 
         raise InvalidInput(
             f"there is no column {features[0]!r}{instead}; the rows have {found:,}: {listing(names)}", "data"
         )
-    if len(names) < len(features) and not (learned.levels or learned.dates):
+    if len(names) < len(features) and not (learned.levels or learned.dates or learned.stand_ins):
         return columns  # one vector, for columns of numbers
     if len(names) != len(features) or not learned.levels.keys() <= set(features):  # match them dimension by dimension
         names = [name for name, column in zip(names, columns, strict=True) for _ in range(column.width())]
@@ -67,6 +74,7 @@ def _of_fitted_width(column: Column, name: str, feature: str, learned: Preparati
 
 
 def _as_fitted(column: Column, name: str, feature: str, learned: Preparation) -> Column:
+    column = column.without(learned.stand_ins.get(feature, ())) if column.levels is None else column
     if (levels := learned.levels.get(feature)) is not None:
         return _recoded(one_by_one([column])[0].as_categories(), levels)
     is_date = feature in learned.dates

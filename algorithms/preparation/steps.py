@@ -39,6 +39,7 @@ class Preparation(BaseModel):
     features: list[str]
     dimensions: dict[str, Annotated[int, Field(ge=1, le=10**7)]] = {}  # of the features that are vectors
     dates: list[str] = []  # the features that are days since 1970
+    stand_ins: dict[str, list[float]] = {}  # numbers that meant a missing value, which a few new rows cannot show
     levels: dict[str, list[str]]
     metric: MetricName
     fills: list[float] | None = None

@@ -20,6 +20,7 @@ class Column(NamedTuple):
     levels: list[str] | None = None
     marks: Sequence[str] = ("",)
     times: np.ndarray | None = None  # of the levels, in days since 1970; NaN if day and month cannot be told apart
+    stand_ins: Sequence[float] = ()  # numbers that were read as missing
 
     def as_categories(self) -> Column:
         if self.levels is not None:
@@ -32,6 +33,13 @@ class Column(NamedTuple):
         """A column with `times`, as numbers."""
         assert self.times is not None
         return Column(np.append(self.times, np.nan)[np.maximum(self.values, -1)])
+
+    def without(self, stand_ins: Sequence[float]) -> Column:
+        """A column of numbers, with these ones missing."""
+        if not stand_ins:
+            return self
+        values = np.where(np.isin(self.values, stand_ins), np.nan, self.values)
+        return Column(values, stand_ins=[*self.stand_ins, *stand_ins])
 
     def width(self) -> int:
         return 1 if self.values.ndim == 1 else int(self.values.shape[1])
@@ -48,6 +56,7 @@ class ColumnInfo(BaseModel):
     feature: bool
     reason: str | None = None
     dimensions: int | None = None  # of a vector
+    stand_ins: list[float] = []  # numbers that were read as missing
 
 
 Table = dict[str, Column]

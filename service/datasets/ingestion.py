@@ -88,7 +88,8 @@ def _storing_original(draft: bundles.Draft, path: Path) -> Iterator[None]:
 
 def _files(reading: Reading, options: ReadOptions) -> dict[str, bundles.Pieces]:
     given = options.model_dump_json(include=set(ReadOptions.model_fields), exclude_defaults=True)
-    return {datasets.OPTIONS: [given.encode()], **columns.files_of(reading.columns)}
+    stored = [(each.values, each.levels, each.marks, each.times) for each in reading.columns]
+    return {datasets.OPTIONS: [given.encode()], **columns.files_of(stored)}
 
 
 def _fields(reading: Reading, original_hash: str) -> Fields:

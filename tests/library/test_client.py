@@ -112,6 +112,18 @@ def test_a_result_outlives_its_client_and_predicts_saves_and_pickles(kume, tmp_p
         assert again.predict(POINTS[::-10]).labels.tolist() == expected
 
 
+@pytest.mark.parametrize(("mark", "reading"), [(-999, None), (0, {"missing_values": ["0"]})])
+def test_a_number_that_meant_missing_means_it_in_new_rows_too(client, tmp_path, mark, reading):
+    table = IRIS.iloc[:, :4].copy()
+    table.iloc[::30, 1] = mark
+    for run in (cluster, client.cluster):
+        result = run(table, "kmeans", k=3, reading=reading)
+        result.save(tmp_path / "model")
+        for fitted in (result, load(tmp_path / "model")):
+            for new in (table[60:62], table[60:62].to_numpy()):
+                assert fitted.predict(new).labels.tolist() == [-2, result.labels[61]]
+
+
 def test_a_comparison(client):
     there, here = (call(IRIS, ["kmeans"], truth="species", snr_db=[20]) for call in (client.compare, compare))
     assert type(there) is Comparison and repr(there) == repr(here)
