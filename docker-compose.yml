@@ -4,7 +4,8 @@ x-kume: &kume
   build: .
   init: true
   environment:
-    KUME_DATABASE_URL: postgresql://kume:${POSTGRES_PASSWORD:-kume}@postgres:5432/kume
+    KUME_DATABASE_URL: postgresql://kume@postgres:5432/kume
+    PGPASSWORD: ${POSTGRES_PASSWORD:-kume}  # outside the URL, no character needs escaping
     KUME_BROKER_URL: redis://redis:6379/0
     KUME_LISTEN_WITHOUT_KEYS: "true"  # the port is published on loopback alone
 

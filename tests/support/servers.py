@@ -77,6 +77,20 @@ class Postgres:
         self.process.send_signal(3)
         self.process.wait()
 
+    def require_password(self, password):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(psycopg.sql.SQL("ALTER ROLE kume PASSWORD {}").format(password))
+            (self.folder / "pg_hba.conf").write_text("host all all 127.0.0.1/32 scram-sha-256\n")
+            connection.execute("SELECT pg_reload_conf()")
+
+        def is_required():
+            try:
+                psycopg.connect(self.url("postgres")).close()
+            except psycopg.OperationalError:
+                return True
+
+        eventually(is_required)
+
     def new_database(self, name=None):
         name = name or f"kume_{uuid.uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:

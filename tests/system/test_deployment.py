@@ -1,6 +1,7 @@
 """The ways of installing and deploying."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from tests.conftest import need
 from tests.support.service import KUME
 
 ROOT = Path(__file__).parents[2]
+PASSWORD = "a@b$HOME/c%41#d:e ?f='g"
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +23,9 @@ def compose():
     command = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
     found = shutil.which(command[0]) and subprocess.run([*command, "version"], capture_output=True).returncode == 0
     need(found, "Docker Compose is")
-    return json.loads(subprocess.check_output([*command, "config", "--format", "json"], cwd=ROOT))
+    environment = os.environ | {"POSTGRES_PASSWORD": PASSWORD}
+    printed = subprocess.check_output([*command, "config", "--format", "json"], cwd=ROOT, env=environment, text=True)
+    return json.loads(printed.replace("$$", "$"))  # it prints a file that could be read again
 
 
 def test_compose_publishes_only_the_api_and_only_on_loopback(compose):
@@ -38,6 +42,8 @@ def test_compose_publishes_only_the_api_and_only_on_loopback(compose):
 def test_the_compose_commands_and_settings_work(compose, idle):
     services = compose["services"]
     idle.postgres.new_database(services["postgres"]["environment"]["POSTGRES_DB"])
+    assert services["postgres"]["environment"]["POSTGRES_PASSWORD"] == PASSWORD
+    idle.postgres.require_password(PASSWORD)
     here = {
         "postgres:5432": f"127.0.0.1:{idle.postgres.port}",
         "redis:6379": f"127.0.0.1:{idle.redis.port}",
@@ -61,7 +67,7 @@ def test_the_compose_commands_and_settings_work(compose, idle):
     start("worker"), start("worker")
     jobs = [idle.submit(algorithm="kmeans", params={"k": 3}, dataset="iris", seed=seed) for seed in range(8)]
     assert {idle.job(job["id"], wait=200)["status"] for job in jobs} == {"succeeded"}
-    assert not (idle.folder / "data").exists()
+    assert not (idle.folder / "data").exists() and "b$HOME" not in idle.log()
 
 
 def wheel_from_the_sdist(folder):
