@@ -80,7 +80,7 @@ def _best_trial(lines: list[str]) -> _Trial:
     # With none that fits, there is one column, or aligned ones, or rows that grow as a triangle's do.
     trials = [each for each in trials if each.fits] or trials[::-1]
     best = max(trials, key=lambda each: (-each.quotes, each.uncovered, each.even_rows))
-    lead, is_even = spaces.uncovered - best.uncovered, spaces.even_rows >= best.even_rows
+    lead, is_even = spaces.uncovered - best.uncovered, spaces.even_rows >= max(2, best.even_rows)
     if spaces.fits and spaces.quotes < best.quotes and (is_even or best.quotes - spaces.quotes > best.even_rows):
         return spaces
     if not best.fits:

@@ -206,6 +206,11 @@ def test_labels_are_not_features_and_amounts_are(read, name, write, reason):
     assert read(content, types=f"{info.name}:number").infos[0].feature
 
 
+def test_a_header_alone_is_no_table_though_its_names_hold_numbers(read):
+    with pytest.raises(InvalidInput, match="no rows below its header"):
+        read("Sample Number,Delta 15 N,Delta 13 C\n")
+
+
 def test_row_names_as_r_writes_them(read):
     reading = read('"len" "wid"\n"s1" 1.5 2.5\n"s2" 1.6 2.4\n"s3" 8.1 9.2\n')
     assert (reading.features, reading["column_1"], reading["wid"]) == (
