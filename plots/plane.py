@@ -13,9 +13,10 @@ from kume.algorithms.specs.table import Column, Dataset, Table, dimension_names,
 from kume.plots.canvas import short
 
 _MOST_POINTS = 20_000
-_FITTED_ROWS = 1500
+_FITTED_ROWS, _FEWEST_FITTED_ROWS = 1500, 50
 _MOST_LEVELS = 20
-_CELLS_A_CHUNK = 1 << 21
+_CELLS_A_CHUNK = 1 << 20
+_FITTED_CELLS = 1 << 20
 
 
 class PlottedJob(NamedTuple):
@@ -59,7 +60,9 @@ def plane_of(job: PlottedJob, rows: np.ndarray, chosen: Sequence[str] = ()) -> P
         return _scaling(table, sample, dataset.kind)
     columns = [table[name] if metric in MATCHING_METRICS else as_drawn(table[name]) for name in job.features]
     if sum(map(Column.width, columns)) > 2 or any(column.levels is not None for column in columns):
-        return _components(columns, sample, job.summary)
+        width = sum(min(len(each.levels), _MOST_LEVELS) if each.levels else each.width() for each in columns)
+        most = max(_FEWEST_FITTED_ROWS, _FITTED_CELLS // width, *(job.summary["preprocess"]["components"] or ()))
+        return _components(columns, sample[:: len(sample) // most or 1], job.summary)
     single = job.single_columns()
     return _plain(dict(reversed(single.items())) if metric == "haversine" else single, is_exact=True)
 
@@ -147,7 +150,8 @@ def _coordinates(
 
 def _principal_axes(centered: np.ndarray, wanted: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """Their shares of the variance, and the axes. The work is cubic only in the shorter side of the table."""
-    is_wide = centered.shape[1] > len(centered) > max(wanted)
+    centered = np.pad(centered, ((0, max(0, max(wanted) + 1 - len(centered))), (0, 0)))  # a row for each axis
+    is_wide = centered.shape[1] > len(centered)
     variances, axes = np.linalg.eigh(centered @ centered.T if is_wide else centered.T @ centered)
     shares, axes = np.maximum(variances[::-1], 0)[wanted] / (variances.sum() or 1), axes[:, ::-1][:, wanted]
     if is_wide:
