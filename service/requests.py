@@ -1,12 +1,17 @@
 """The parts of a request that several routes share."""
 
 import hashlib
-from typing import Annotated, Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import IO, Annotated, Any
 
 import pydantic_core
 from fastapi import Header, Query, Request
 
 from kume.algorithms.specs.errors import InvalidInput, listing
+from kume.service import estimates
+from kume.service.context import Context
+from kume.service.spooling import spooled_body
 from kume.store.idempotency import Key
 from kume.store.problem import Problem
 from kume.tables.limits import check_json_depth
@@ -31,6 +36,23 @@ async def refuse_unknown_query(request: Request) -> None:
             f"unknown query parameter {listing(map(repr, unknown))}; the valid ones are: {listing(valid) or 'none'}"
         )
         raise InvalidInput(message, unknown[0])
+
+
+@asynccontextmanager
+async def json_body_of(request: Request, kume: Context) -> AsyncIterator[IO[bytes]]:
+    kume.budget.check(estimates.COPIES_OF_INPUT * int(request.headers.get("content-length", 0)))
+    async with spooled_body(request) as file:
+        yield file
+
+
+async def with_body[T](kume: Context, file: IO[bytes], work: Callable[[bytes], T], besides: int = 0) -> T:
+    """Works on a JSON body in its turn. `besides` is the memory that the work needs whatever the body's size."""
+
+    def read_and_work() -> T:
+        file.seek(0)
+        return work(file.read())
+
+    return await kume.in_turn(lambda: estimates.of_json(file) + besides, read_and_work)
 
 
 def parse_json(body: bytes) -> Any:

@@ -1,6 +1,6 @@
 from functools import cache
 
-from pydantic import ByteSize, PositiveInt
+from pydantic import ByteSize, Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -13,6 +13,8 @@ class ServiceSettings(BaseSettings):
     """Host names, separated by commas, that a service with no keys answers to besides this machine's own."""
     max_body_size: ByteSize = ByteSize(4 * 10**9)
     """The largest request."""
+    api_memory_budget: ByteSize | None = Field(None, gt=0)
+    """Memory that the API's heavy work may use at once. Default: as much as one job may."""
     max_comparison_runs: PositiveInt = 10_000
     """The most runs that one comparison may expand into."""
     max_queued_jobs: PositiveInt = 20_000

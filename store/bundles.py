@@ -34,6 +34,9 @@ _READ_CHUNKS = (
     .where(_NAMED)
     .execution_options(binary=True)
 )
+_SIZES = select(chunks.c.name, chunks.c.file_size).where(
+    chunks.c.bundle_id == bindparam("bundle_id"), chunks.c.position == 0
+)
 _PART = func.substr(chunks.c.data, bindparam("skip", type_=Integer) + 1, bindparam("size", type_=Integer))
 _READ_PARTS = (
     select(chunks.c.name, _PART)
@@ -137,6 +140,13 @@ def read(database: Database, bundle_id: str, names: Sequence[str]) -> dict[str, 
     if unread or len(files) < len(set(names)):
         raise Gone
     return files
+
+
+def sizes(database: Database, bundle_id: str, names: Sequence[str] | None = None) -> dict[str, int]:
+    """The bytes in each of these files, or in every file."""
+    query = _SIZES if names is None else _SIZES.where(_NAMED)
+    with database.read() as connection:
+        return {row.name: row.file_size for row in connection.execute(query, {"bundle_id": bundle_id, "names": names})}
 
 
 def read_spans(database: Database, bundle_id: str, spans: Collection[Span]) -> dict[Span, bytes]:

@@ -107,6 +107,13 @@ def runs_of(database: Database, comparison_id: str) -> Sequence[Row[Any]]:
         return connection.execute(query.where(runs.c.comparison_id == comparison_id).order_by(runs.c.position)).all()
 
 
+def datasets_of(database: Database, comparison_id: str) -> Sequence[Row[Any, Any]]:
+    """The rows and the bundle of each dataset that its runs use."""
+    used = select(jobs.c.dataset_id).join(runs).where(runs.c.comparison_id == comparison_id)
+    with database.read() as connection:
+        return connection.execute(select(datasets.c.rows, datasets.c.bundle_id).where(datasets.c.id.in_(used))).all()
+
+
 def keep_robustness(database: Database, comparison_id: str, by_job: dict[str, float]) -> None:
     keeping = update(runs).where(runs.c.comparison_id == comparison_id, runs.c.job_id == bindparam("job"))
     with database.write() as connection:

@@ -83,6 +83,11 @@ def read_array_file(database: Database, job: Row[Any], name: str) -> bytearray:
     return _read_file(database, job, f"{name}.npy")
 
 
+def array_size(database: Database, job: Row[Any], name: str) -> int:
+    file = f"{name}.npy"
+    return bundles.sizes(database, job.borrowed.get(file, job.bundle_id), [file]).get(file, 0)
+
+
 def read_arrays(database: Database, job: Row[Any], names: Sequence[str]) -> dict[str, np.ndarray]:
     return {name: npy.decode(read_array_file(database, job, name)) for name in names}
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 lazy from matplotlib.figure import Figure
 
 from kume.plots.views import ImageFormat
+from kume.service import estimates
 from kume.service.comparisons.results import comparison_result
 from kume.service.comparisons.routes import awaited_comparison
 from kume.service.context import Kume
@@ -33,4 +34,6 @@ async def plot_comparison(
         result = comparison_result(kume.database, comparison)
         return comparison_figure(result, partial(plotted_job, kume.database), view, dataset)
 
-    return await image_response(figure, image_format)
+    return await kume.in_turn(
+        lambda: estimates.of_comparison_picture(kume.database, comparison), lambda: image_response(figure, image_format)
+    )

@@ -1,17 +1,20 @@
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
+from kume.algorithms.specs.errors import TooLarge
+from kume.service import estimates
 from kume.service.comparisons.results import comparison_result, stored_runs
 from kume.service.comparisons.schemas import Comparison, ComparisonRequest, ComparisonResult, EndedComparison
 from kume.service.comparisons.submission import submit_comparison
 from kume.service.comparisons.views import comparison_view, runs_table
 from kume.service.context import Context, Kume
 from kume.service.openapi import json_body
-from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
+from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, json_body_of, key_for, parse_json, with_body
 from kume.service.responses import GIVES_CSV, csv_response, json_response
 from kume.service.schemas import Page
 from kume.service.views import View, page_view
@@ -42,25 +45,26 @@ async def create_comparison(
     request: Request, kume: Kume, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Runs datasets × algorithms × settings × noise levels × repeats as ordinary jobs, or compares earlier jobs."""
-    body = await request.body()
 
-    def submit() -> View:
+    def submit(body: bytes) -> View:
         return submit_comparison(
             kume, ComparisonRequest.parse(parse_json(body)), key_for(idempotency_key, request.url.path, body)
         )
 
-    accepted = await asyncio.to_thread(submit)
+    async with json_body_of(request, kume) as file:
+        accepted = await with_body(kume, file, submit, besides=estimates.PLANNING)
     headers = {"Location": f"/comparisons/{accepted['id']}"}
+
+    def answer() -> Response:
+        return json_response(accepted | {"result": comparison_result(kume.database, comparison)}, 201, headers)
+
     if wait:
-        with suppress(*UNAVAILABLE):  # it is stored, so an outage now must not look like a refusal
+        # It is stored, so an outage, or a result too large to send, must not look like a refusal.
+        with suppress(TooLarge, *UNAVAILABLE):
             comparison = await awaited_comparison(kume, accepted["id"], wait)
             accepted = comparison_view(comparison)
             if accepted["status"] not in UNFINISHED:
-                return json_response(
-                    accepted | {"result": await asyncio.to_thread(comparison_result, kume.database, comparison)},
-                    201,
-                    headers,
-                )
+                return await with_findings(kume, comparison, answer)
     return json_response(accepted, 202, headers)
 
 
@@ -79,7 +83,7 @@ async def read_comparison(comparison_id: str, kume: Kume, wait: Wait = 0) -> Res
 async def read_comparison_result(comparison_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """Every run, and what they show. Until the comparison ends, that is from the runs that have."""
     comparison = await awaited_comparison(kume, comparison_id, wait)
-    return await asyncio.to_thread(lambda: json_response(comparison_result(kume.database, comparison)))
+    return await with_findings(kume, comparison, lambda: json_response(comparison_result(kume.database, comparison)))
 
 
 @router.get("/{comparison_id}/result.csv", **GIVES_CSV)
@@ -92,7 +96,7 @@ async def read_comparison_table(comparison_id: str, kume: Kume, wait: Wait = 0) 
         table = runs_table(list(map(runs.record, runs.all)))
         return csv_response(f"kume-{comparison.id}.csv", list(table), list(table.values()))
 
-    return await asyncio.to_thread(answer)
+    return await with_findings(kume, comparison, answer)
 
 
 @router.post("/{comparison_id}/cancel", response_model=Comparison)
@@ -106,6 +110,10 @@ def cancel_comparison(comparison_id: str, kume: Kume) -> Response:
 def delete_comparison(comparison_id: str, kume: Kume) -> None:
     """Deletes it with the jobs that it started. Earlier jobs that it only compared stay."""
     comparisons.remove(kume.database, comparison_id)
+
+
+async def with_findings(kume: Context, comparison: Row[Any], answer: Callable[[], Response]) -> Response:
+    return await kume.in_turn(lambda: estimates.of_findings(kume.database, comparison), answer)
 
 
 async def awaited_comparison(kume: Context, comparison_id: str, wait: float) -> Row[Any]:

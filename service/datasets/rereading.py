@@ -30,8 +30,12 @@ def changes_in(query: dict[str, Any], body: bytes) -> dict[str, Any]:
     return query | sent
 
 
+def unpack_original(database: Database, dataset_id: str, path: Path) -> None:
+    unpack(datasets.read_original(database, datasets.get(database, dataset_id)), path)
+
+
 def reread(database: Database, dataset_id: str, changes: dict[str, Any], path: Path, key: Key | None) -> View:
-    """A change to None drops an earlier option. `path` is for the unpacked original."""
+    """A change to None drops an earlier option. `path` holds the unpacked original."""
     old = datasets.get(database, dataset_id)
     given = datasets.read_options(database, old)
     kept = {name: old.read_as.get(name) for name in _KEPT_FROM_READ_AS} if given is None else given
@@ -43,7 +47,6 @@ def reread(database: Database, dataset_id: str, changes: dict[str, Any], path: P
         cautions = _other_guesses(old, new, changes) if given is None else []
         return {"truth": old.truth if has_truth else None, "warnings": [*new["warnings"], *cautions]}
 
-    unpack(datasets.read_original(database, old), path)
     return store_file(database, Upload(path, old.name, old.hash), options, key, amend)
 
 

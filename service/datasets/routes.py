@@ -1,22 +1,24 @@
 import asyncio
-from pathlib import Path
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from kume.service import estimates
 from kume.service.context import Kume
 from kume.service.datasets.ingestion import store_file
-from kume.service.datasets.rereading import changes_in, reread
-from kume.service.datasets.rows import rows_page
+from kume.service.datasets.rereading import changes_in, reread, unpack_original
+from kume.service.datasets.rows import page_memory, rows_page
 from kume.service.datasets.schemas import Dataset, UploadOptions
 from kume.service.datasets.uploads import Upload, receive, scratch_file
 from kume.service.datasets.views import dataset_view
 from kume.service.openapi import json_body
-from kume.service.requests import Cursor, IdempotencyKey, Limit, key_for
+from kume.service.requests import Cursor, IdempotencyKey, Limit, json_body_of, key_for, with_body
 from kume.service.responses import json_response
 from kume.service.schemas import Page
 from kume.service.views import View, page_view
 from kume.store import datasets, idempotency
+from kume.store.problem import NotFound
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
@@ -40,10 +42,10 @@ async def create_dataset(
         key = key_for(idempotency_key, request.url.path, options.model_dump_json(), bytes.fromhex(upload.hash))
         return idempotency.once(kume.database, key, lambda: store_file(kume.database, upload, options, key))
 
+    kume.budget.check(int(request.headers.get("content-length", 0)))
     async with scratch_file() as path:
         upload = await receive(request, path)
-        async with kume.readers:
-            return _created(await asyncio.to_thread(store, upload))
+        return await kume.in_turn(lambda: estimates.of_file(path, kume.budget.size), lambda: _created(store(upload)))
 
 
 @router.post(
@@ -67,14 +69,22 @@ async def reread_dataset(
     A dataset from a release that did not record which options were given keeps `missing_values`, `types`, `thousands`
     and `sheet`. The rest are guessed again, with a warning if any comes out otherwise.
     """
-    query, body = options.model_dump(include=set(request.query_params)), await request.body()
+    query, database = options.model_dump(include=set(request.query_params)), kume.database
 
-    def store(path: Path) -> View:
-        changes, key = changes_in(query, body), key_for(idempotency_key, request.url.path, repr(query), body)
-        return idempotency.once(kume.database, key, lambda: reread(kume.database, dataset_id, changes, path, key))
+    def parse(body: bytes) -> tuple[dict[str, Any], idempotency.Key | None]:
+        return changes_in(query, body), key_for(idempotency_key, request.url.path, repr(query), body)
 
-    async with scratch_file() as path, kume.readers:
-        return _created(await asyncio.to_thread(store, path))
+    def store() -> Response:
+        return _created(idempotency.once(database, key, lambda: reread(database, dataset_id, changes, path, key)))
+
+    async with json_body_of(request, kume) as file:
+        changes, key = await with_body(kume, file, parse)
+    async with scratch_file() as path:
+        with suppress(NotFound):  # a replay needs no original, and `reread` reports a missing one
+            await kume.in_turn(
+                lambda: estimates.of_original(database, dataset_id), lambda: unpack_original(database, dataset_id, path)
+            )
+        return await kume.in_turn(lambda: estimates.of_file(path, kume.budget.size) if path.exists() else 0, store)
 
 
 def _created(dataset: View) -> Response:
@@ -93,10 +103,13 @@ def read_dataset(dataset_id: str, kume: Kume) -> Response:
 
 
 @router.get("/{dataset_id}/rows", response_model=Page[dict[str, Any]])
-def list_rows(dataset_id: str, kume: Kume, limit: Limit = 50, cursor: Cursor = None) -> Response:
+async def list_rows(dataset_id: str, kume: Kume, limit: Limit = 50, cursor: Cursor = None) -> Response:
     """The table as it was read, first row first. A row is an object by column name, with null for a missing value and
     a list for a vector. A page has fewer rows than `limit` if it would pass 100,000 values or 4 MiB."""
-    return json_response(rows_page(kume.database, datasets.get(kume.database, dataset_id), limit, cursor))
+    dataset = await asyncio.to_thread(datasets.get, kume.database, dataset_id)
+    return await kume.in_turn(
+        lambda: page_memory(dataset, limit), lambda: json_response(rows_page(kume.database, dataset, limit, cursor))
+    )
 
 
 @router.delete("/{dataset_id}", status_code=204)

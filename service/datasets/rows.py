@@ -13,13 +13,13 @@ from kume.store.paging import BadCursor
 
 _MOST_VALUES = 100_000
 _MOST_BYTES = 4 << 20
+_BYTES_A_VALUE, _BYTES_A_COLUMN = 150, 3000
 
 
 def rows_page(database: Database, dataset: Row[Any], limit: int, cursor: str | None) -> View:
     """A page always has a row, however large that is."""
     start = _first_row(cursor, dataset.rows)
-    width = sum(column.get("dimensions") or 1 for column in dataset.columns)
-    stop = min(dataset.rows, start + min(limit, max(1, _MOST_VALUES // width)))
+    stop = min(dataset.rows, start + _most_rows(dataset, limit))
     names, items, size = [column["name"] for column in dataset.columns], list[orjson.Fragment](), 0
     for row in zip(*map(_cells, read_rows(database, dataset, start, stop)), strict=True):
         item = orjson.dumps(dict(zip(names, row, strict=True)), option=orjson.OPT_SERIALIZE_NUMPY)
@@ -28,6 +28,18 @@ def rows_page(database: Database, dataset: Row[Any], limit: int, cursor: str | N
         items.append(orjson.Fragment(item))
     end = start + len(items)
     return {"items": items, "next_cursor": str(end) if end < dataset.rows else None}
+
+
+def page_memory(dataset: Row[Any], limit: int) -> int:
+    return _BYTES_A_VALUE * _width(dataset) * _most_rows(dataset, limit) + _BYTES_A_COLUMN * len(dataset.columns)
+
+
+def _width(dataset: Row[Any]) -> int:
+    return sum(column.get("dimensions") or 1 for column in dataset.columns)
+
+
+def _most_rows(dataset: Row[Any], limit: int) -> int:
+    return min(int(dataset.rows), limit, max(1, _MOST_VALUES // _width(dataset)))
 
 
 def _first_row(cursor: str | None, rows: int) -> int:

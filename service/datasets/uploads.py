@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 
 from kume.algorithms.specs.errors import InvalidInput
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 1 << 20
 
 
 class Upload(NamedTuple):

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from kume.plots.views import ImageFormat
+from kume.service import estimates
 from kume.service.context import Kume
 from kume.service.jobs.results import succeeded_job
 from kume.service.requests import Wait
@@ -35,7 +36,10 @@ async def plot_job(
     """Views, where they fit the algorithm: scatter, graph, dendrogram, contour, matrix and profiles."""
     job = await succeeded_job(kume, job_id, wait)
 
-    return await image_response(lambda: job_figure(*plotted_job(kume.database, job.id), view, x, y), image_format)
+    def answer() -> Response:
+        return image_response(lambda: job_figure(*plotted_job(kume.database, job.id), view, x, y), image_format)
+
+    return await kume.in_turn(lambda: estimates.of_picture(kume.database, job), answer)
 
 
 def plotted_job(database: Database, job_id: str) -> PlottedJob:

@@ -11,13 +11,14 @@ from kume.algorithms import model_file
 from kume.algorithms.specs.errors import listing
 from kume.algorithms.specs.result import DROPPED, Result
 from kume.algorithms.specs.table import Column
+from kume.service import estimates
 from kume.service.context import Context, Kume
 from kume.service.jobs.routes import STARTS_A_JOB, answer_for_new_job
 from kume.service.jobs.schemas import PredictRequest
 from kume.service.jobs.submission import submit_prediction
 from kume.service.jobs.views import labels_view, result_view
 from kume.service.openapi import json_body
-from kume.service.requests import IdempotencyKey, Wait, key_for, parse_json
+from kume.service.requests import IdempotencyKey, Wait, json_body_of, key_for, parse_json, with_body
 from kume.service.responses import (
     BINARY,
     GIVES_CSV,
@@ -53,7 +54,9 @@ async def succeeded_job(kume: Context, job_id: str, wait: float) -> Row[Any]:
 async def read_result(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     """Labels, clusters, scores and cost. 409 until the job has succeeded."""
     job = await succeeded_job(kume, job_id, wait)
-    return await asyncio.to_thread(lambda: json_response(result_view(kume.database, job)))
+    return await kume.in_turn(
+        lambda: estimates.of_result(kume.database, job), lambda: json_response(result_view(kume.database, job))
+    )
 
 
 @router.get("/result.csv", **GIVES_CSV)
@@ -69,7 +72,7 @@ async def read_result_table(job_id: str, kume: Kume, wait: Wait = 0) -> Response
         cluster = Column(np.where(labels == DROPPED, np.nan, labels))
         return csv_response(f"kume-{job.id}.csv", [*names, unused_name("cluster", names)], [*columns, cluster])
 
-    return await asyncio.to_thread(answer)
+    return await kume.in_turn(lambda: estimates.of_export(kume.database, job), answer)
 
 
 @router.get("/model", **GIVES_FILE)
@@ -81,7 +84,9 @@ async def read_model(job_id: str, kume: Kume, wait: Wait = 0) -> Response:
     def write(file: IO[bytes]) -> None:
         model_file.write(outcome_of(kume.database, fitted), file)
 
-    return await asyncio.to_thread(file_response, f"{fitted.id}.kume", write)
+    return await kume.in_turn(
+        lambda: estimates.of_model(kume.database, fitted), lambda: file_response(f"{fitted.id}.kume", write)
+    )
 
 
 @router.post(
@@ -91,13 +96,15 @@ async def predict(
     job_id: str, request: Request, kume: Kume, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Labels new rows with this job's clusters and preparation. It runs, and answers, as a job does."""
-    body, job = await request.body(), await succeeded_job(kume, job_id, wait)
 
-    def submit() -> View:
+    def submit(body: bytes) -> View:
         key = key_for(idempotency_key, request.url.path, body)
         return submit_prediction(kume, job.fitted_job_id or job.id, PredictRequest.parse(parse_json(body)), key)
 
-    return await answer_for_new_job(kume, await asyncio.to_thread(submit), wait)
+    async with json_body_of(request, kume) as file:
+        job = await succeeded_job(kume, job_id, wait)
+        accepted = await with_body(kume, file, submit)
+    return await answer_for_new_job(kume, accepted, wait)
 
 
 @router.get("/arrays/{name}", responses={200: {"content": {BINARY: {}}}})
@@ -114,4 +121,4 @@ async def read_array(job_id: str, name: str, kume: Kume, wait: Wait = 0) -> Resp
             return npy_response(array)
         return json_response(labels_view(array) if name == "labels" else array)
 
-    return await asyncio.to_thread(answer)
+    return await kume.in_turn(lambda: estimates.of_array(kume.database, job, stem, as_json=name == stem), answer)

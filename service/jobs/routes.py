@@ -1,15 +1,19 @@
 import asyncio
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row
 
+from kume.algorithms.specs.errors import TooLarge
+from kume.service import estimates
 from kume.service.context import Context, Kume
 from kume.service.jobs.schemas import EndedJob, Job, JobRequest
 from kume.service.jobs.submission import submit_job
 from kume.service.jobs.views import job_view, job_with_notice, result_view
 from kume.service.openapi import json_body
-from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, key_for, parse_json
+from kume.service.requests import Cursor, IdempotencyKey, Limit, Wait, json_body_of, key_for, parse_json, with_body
 from kume.service.responses import json_response
 from kume.service.schemas import Page
 from kume.service.views import View, page_view
@@ -34,29 +38,34 @@ _EXAMPLES = {
 @router.post("", **STARTS_A_JOB, openapi_extra=json_body(JobRequest, _EXAMPLES))
 async def create_job(request: Request, kume: Kume, wait: Wait = 0, idempotency_key: IdempotencyKey = None) -> Response:
     """Starts a clustering job. With `wait`, the answer holds the result."""
-    body = await request.body()
 
-    def submit() -> View:
+    def submit(body: bytes) -> View:
         return submit_job(kume, JobRequest.parse(parse_json(body)), key_for(idempotency_key, request.url.path, body))
 
-    return await answer_for_new_job(kume, await asyncio.to_thread(submit), wait)
+    async with json_body_of(request, kume) as file:
+        accepted = await with_body(kume, file, submit)
+    return await answer_for_new_job(kume, accepted, wait)
 
 
 async def answer_for_new_job(kume: Context, accepted: View, wait: float) -> Response:
     headers = {"Location": f"/jobs/{accepted['id']}"}
 
+    @cache
+    def stored() -> Row[Any]:
+        return jobs.get(kume.database, accepted["id"], with_result=True)
+
     def answer() -> Response:
-        job = jobs.get(kume.database, accepted["id"], with_result=True)
+        job = stored()
         result = {"result": result_view(kume.database, job)} if job.status == "succeeded" else {}
         return json_response(
             job_with_notice(kume.database, job) | result, 202 if job.status in UNFINISHED else 201, headers
         )
 
     if wait:
-        # The job is stored, so an outage now must not look like a refusal.
-        with suppress(*UNAVAILABLE):
+        # The job is stored, so an outage, or a result too large to send, must not look like a refusal.
+        with suppress(TooLarge, *UNAVAILABLE):
             await kume.until_ended(accepted["id"], wait)
-            return await asyncio.to_thread(answer)
+            return await kume.in_turn(lambda: estimates.of_result(kume.database, stored()), answer)
     return json_response(accepted, 202, headers)
 
 

@@ -3,6 +3,7 @@ from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row
 
 from kume.algorithms.comparison.study import DEFAULT_ALGORITHMS
 from kume.algorithms.specs.algorithm import ANY_METRIC, Algorithm
@@ -12,6 +13,7 @@ from kume.algorithms.specs.table import SPARE_CATEGORY, dimension_names
 from kume.plots.views import COMPARISON_VIEWS, job_views
 from kume.service.access.browsers import is_signed_in
 from kume.service.comparisons.results import comparison_result
+from kume.service.comparisons.routes import awaited_comparison, with_findings
 from kume.service.comparisons.views import comparison_view
 from kume.service.context import Kume
 from kume.service.datasets.views import dataset_view
@@ -80,8 +82,12 @@ def job_page(job_id: str, request: Request, kume: Kume) -> Response:
 
 
 @router.get("/ui/comparisons/{comparison_id}")
-def comparison_page(comparison_id: str, request: Request, kume: Kume) -> Response:
-    comparison = comparisons.get(kume.database, comparison_id)
+async def comparison_page(comparison_id: str, request: Request, kume: Kume) -> Response:
+    comparison = await awaited_comparison(kume, comparison_id, 0)
+    return await with_findings(kume, comparison, lambda: _comparison_page(request, kume, comparison))
+
+
+def _comparison_page(request: Request, kume: Kume, comparison: Row[Any]) -> Response:
     shown = comparison_view(comparison)
     result = None if shown["status"] in UNFINISHED else comparison_result(kume.database, comparison)
     names = {
