@@ -26,7 +26,7 @@ Pieces = Sequence[bytes | memoryview]
 _INSERT_BUNDLE = insert(bundles).values(touched_at=Now())
 _INSERT_CHUNKS = insert(chunks)
 _CHANGE = update(bundles).where(bundles.c.id == bindparam("bundle_id"), bundles.c.complete)
-_HOLD = _CHANGE.values(holders=bundles.c.holders + 1)
+_HOLD = _CHANGE.values(holders=bundles.c.holders + bindparam("times"))
 _LET_GO = _CHANGE.values(holders=bundles.c.holders - 1, complete=bundles.c.holders > 1, touched_at=0)
 _NAMED = (chunks.c.bundle_id == bindparam("bundle_id")) & chunks.c.name.in_(bindparam("names", expanding=True))
 _READ_CHUNKS = (
@@ -126,17 +126,21 @@ def writing(database: Database, files: Mapping[str, Pieces]) -> Iterator[tuple[C
 
 
 def read(database: Database, bundle_id: str, names: Sequence[str]) -> dict[str, bytearray]:
+    with database.read() as connection:
+        return read_in(connection, bundle_id, names)
+
+
+def read_in(connection: Connection, bundle_id: str, names: Sequence[str]) -> dict[str, bytearray]:
     files: dict[str, bytearray] = {}
     unread = 0
-    with database.read() as connection:
-        for first in range(0, len(names), _NAMES_A_READ):
-            wanted = {"bundle_id": bundle_id, "names": names[first : first + _NAMES_A_READ]}
-            for name, position, file_size, data in connection.execute(_READ_CHUNKS, wanted):
-                if name not in files:
-                    files[name] = bytearray(file_size)
-                    unread += file_size
-                files[name][position * CHUNK_BYTES : position * CHUNK_BYTES + len(data)] = data
-                unread -= len(data)
+    for first in range(0, len(names), _NAMES_A_READ):
+        wanted = {"bundle_id": bundle_id, "names": names[first : first + _NAMES_A_READ]}
+        for name, position, file_size, data in connection.execute(_READ_CHUNKS, wanted):
+            if name not in files:
+                files[name] = bytearray(file_size)
+                unread += file_size
+            files[name][position * CHUNK_BYTES : position * CHUNK_BYTES + len(data)] = data
+            unread -= len(data)
     if unread or len(files) < len(set(names)):
         raise Gone
     return files
@@ -175,10 +179,10 @@ def read_spans(database: Database, bundle_id: str, spans: Collection[Span]) -> d
     return {span: b"".join(found) for span, found in parts.items()}
 
 
-def hold(connection: Connection, bundle_ids: Iterable[str]) -> None:
-    """Keeps bundles until they have been discarded once more."""
+def hold(connection: Connection, bundle_ids: Iterable[str], times: int = 1) -> None:
+    """Keeps bundles until they have been discarded so many more times."""
     for bundle_id in sorted(bundle_ids):
-        if not connection.execute(_HOLD, {"bundle_id": bundle_id}).rowcount:
+        if not connection.execute(_HOLD, {"bundle_id": bundle_id, "times": times}).rowcount:
             raise Gone
 
 

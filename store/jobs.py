@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, select
 
-from kume.store import bundles, changes, idempotency, npy
+from kume.store import bundles, changes, idempotency, npy, recipes
 from kume.store.database import Database, may_see, owner_of
 from kume.store.models import UNFINISHED, jobs, results
 from kume.store.paging import Page, page
@@ -36,7 +36,7 @@ def get(database: Database, job_id: str, with_result: bool = False) -> Row[Any]:
 def recipe_of(database: Database, job_id: str) -> dict[str, Any]:
     with database.read() as connection:
         if (row := connection.execute(select(jobs).where(jobs.c.id == job_id)).first()) and may_see(connection, row):
-            return whole_recipe(row)
+            return recipes.whole(connection, [row])[0]
     raise NotFound("job", job_id)
 
 
@@ -49,10 +49,6 @@ def hold(connection: Connection, job_id: str) -> Row[Any]:
     ) and may_see(connection, row):
         return row
     raise NotFound("job", job_id)
-
-
-def whole_recipe(job: Row[Any]) -> dict[str, Any]:
-    return {**job.recipe, "algorithm": job.algorithm, "params": job.params}
 
 
 def list_page(database: Database, limit: int, cursor: str | None, *conditions: Any, **equal_to: str | None) -> Page:
@@ -107,10 +103,11 @@ def remove(database: Database, job_id: str) -> None:
 def remove_where(connection: Connection, condition: ColumnElement[bool]) -> int:
     """A running job's worker notices that it is gone, and stops it."""
     chosen = select(jobs.c.id).where(condition)
-    connection.execute(chosen.order_by(jobs.c.id).with_for_update()).all()  # so that none gains a result meanwhile
+    locking = select(jobs.c.recipe).where(condition).order_by(jobs.c.id).with_for_update()  # or one may gain a result
+    lists = recipes.bundles_held_by(connection.scalars(locking))
     removing = delete(results).where(results.c.job_id.in_(chosen)).returning(results.c.bundle_id, results.c.borrowed)
     removed = connection.execute(removing).all()
-    bundles.discard(connection, [held for own, borrowed in removed for held in {own, *borrowed.values()}])
+    bundles.discard(connection, lists + [held for own, borrowed in removed for held in {own, *borrowed.values()}])
     idempotency.forget(connection, chosen)
     changes.announce(connection)
     return connection.execute(delete(jobs).where(condition)).rowcount

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, insert, select, update
 
-from kume.store import bundles, changes
+from kume.store import bundles, changes, recipes
 from kume.store.database import Database, Now, owner_of
-from kume.store.jobs import SHOWN, get, whole_recipe
+from kume.store.jobs import SHOWN, get
 from kume.store.models import UNFINISHED, batches, jobs, new_id, results
 from kume.store.problem import Problem
 
@@ -100,8 +100,10 @@ def claim(database: Database, batch_id: str, seconds: float) -> tuple[Lease, lis
         if not started:
             connection.execute(_RETIRE, {"batch": batch_id})
             return None
+        whole = recipes.whole(connection, started)
     return Lease(batch_id, attempt, seconds), [
-        ClaimedJob(row.id, row.dataset_id, row.fitted_job_id, whole_recipe(row)) for row in started
+        ClaimedJob(row.id, row.dataset_id, row.fitted_job_id, recipe)
+        for row, recipe in zip(started, whole, strict=True)
     ]
 
 

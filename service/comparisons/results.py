@@ -8,7 +8,7 @@ from sqlalchemy import Row
 from kume.algorithms.comparison.findings import findings
 from kume.algorithms.comparison.runs import Run, Runs, brief_summary
 from kume.service.views import View
-from kume.store import comparisons, datasets
+from kume.store import comparisons, datasets, recipes
 from kume.store.database import UNAVAILABLE, Database
 from kume.workers.stored import arrays_of, dataset_of
 
@@ -21,8 +21,10 @@ def comparison_result(database: Database, comparison: Row[Any]) -> View:
 def stored_runs(database: Database, comparison: Row[Any]) -> Runs:
     jobs = {job.id: job for job in comparisons.runs_of(database, comparison.id)}
     known = {job.id: job.robustness for job in jobs.values() if job.robustness is not None}
+    with database.read() as connection:
+        whole = recipes.whole(connection, jobs.values())
     runs = Runs(
-        [_run(job, comparison) for job in jobs.values()],
+        [_run(job, recipe, comparison) for job, recipe in zip(jobs.values(), whole, strict=True)],
         lambda run: arrays_of(database, jobs[run.id])["labels"],
         lambda dataset_id: dataset_of(database, datasets.get(database, dataset_id)),
         known,
@@ -33,7 +35,7 @@ def stored_runs(database: Database, comparison: Row[Any]) -> Runs:
     return runs
 
 
-def _run(job: Row[Any], comparison: Row[Any]) -> Run:
+def _run(job: Row[Any], recipe: recipes.Fields, comparison: Row[Any]) -> Run:
     return Run(
         id=job.id,
         dataset=job.dataset_id,
@@ -42,8 +44,8 @@ def _run(job: Row[Any], comparison: Row[Any]) -> Run:
         rows=job.rows,
         algorithm=job.algorithm,
         params=job.params,
-        weights=job.recipe.get("weights"),
-        seed=job.recipe["seed"],
+        weights=recipe.get("weights"),
+        seed=recipe["seed"],
         snr_db=job.snr_db,
         repeat=job.repeat,
         baseline_id=job.baseline_job_id,

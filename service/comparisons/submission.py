@@ -1,5 +1,7 @@
 """From a comparison's request to its queued jobs."""
 
+import hashlib
+from collections.abc import Callable
 from typing import Any
 
 import pydantic_core
@@ -13,7 +15,7 @@ from kume.service.context import Context
 from kume.service.jobs.submission import check_room
 from kume.service.settings import service_settings
 from kume.service.views import View
-from kume.store import comparisons, datasets, idempotency, jobs, transitions
+from kume.store import comparisons, datasets, idempotency, jobs, recipes, transitions
 from kume.store.comparisons import NewRun
 from kume.store.idempotency import Key
 from kume.store.problem import Problem
@@ -26,9 +28,14 @@ def submit_comparison(context: Context, request: ComparisonRequest, key: Key | N
     def create() -> View:
         plan = [] if request.jobs else _plan(context, request)
         _check_size(len(request.jobs or ()))
-        with context.database.write() as connection:
+        lists = {name: each for name in ("truth", "weights") if isinstance(each := getattr(request, name), list)}
+        with recipes.sharing(context.database, lists, len(plan)) as (connection, shared):
+
+            def job_of(run: PlannedRun) -> NewJob:
+                return NewJob(run.dataset, run.recipe.model_dump(exclude=set(lists)) | shared)
+
             runs, batch_ids = (
-                (_earlier_runs(connection, request.jobs), []) if request.jobs else _enqueue(connection, plan)
+                (_earlier_runs(connection, request.jobs), []) if request.jobs else _enqueue(connection, plan, job_of)
             )
             row = comparisons.add(connection, request.name, not request.jobs, runs)
             answer = idempotency.remember(connection, key, comparison_view(row))
@@ -55,7 +62,9 @@ def _plan(context: Context, request: ComparisonRequest) -> list[PlannedRun]:
     return expand(request, stored, context.worker_settings.job_memory_limit)
 
 
-def _enqueue(connection: Connection, plan: list[PlannedRun]) -> tuple[list[NewRun], list[str]]:
+def _enqueue(
+    connection: Connection, plan: list[PlannedRun], job_of: Callable[[PlannedRun], NewJob]
+) -> tuple[list[NewRun], list[str]]:
     """Gives the runs, and the ids of their batches."""
     check_room(connection, len(plan))
     for dataset_id in sorted({run.dataset for run in plan}):
@@ -64,9 +73,9 @@ def _enqueue(connection: Connection, plan: list[PlannedRun]) -> tuple[list[NewRu
     for position, run in enumerate(plan):
         if run.refusal:
             problem = Problem(422, str(run.refusal), run.refusal.errors)
-            job_ids[position] = transitions.refuse(connection, _job(run), problem)
+            job_ids[position] = transitions.refuse(connection, job_of(run), problem)
     for positions in batches(plan):
-        rows = transitions.enqueue(connection, COMPARISONS_QUEUE, [_job(plan[position]) for position in positions])
+        rows = transitions.enqueue(connection, COMPARISONS_QUEUE, [job_of(plan[position]) for position in positions])
         batch_ids.append(rows[0].batch_id)
         for position, row in zip(positions, rows, strict=True):
             job_ids[position] = row.id
@@ -77,23 +86,19 @@ def _enqueue(connection: Connection, plan: list[PlannedRun]) -> tuple[list[NewRu
     return runs, batch_ids
 
 
-def _job(run: PlannedRun) -> NewJob:
-    return NewJob(run.dataset, run.recipe.model_dump())
-
-
 def _earlier_runs(connection: Connection, job_ids: list[str]) -> list[NewRun]:
     """A job with added noise is paired with the listed job that differs from it only in that, and in its seed."""
     found = [jobs.hold(connection, job_id) for job_id in dict.fromkeys(job_ids)]
 
-    def setting(job: Any) -> bytes:
-        recipe = jobs.whole_recipe(job)
-        return pydantic_core.to_json(
-            [job.dataset_id, recipe | {"seed": 0, "preprocess": recipe["preprocess"] | {"snr_db": None}}]
-        )
+    def setting(job: Any, recipe: recipes.Fields) -> bytes:
+        noiseless = recipe | {"seed": 0, "preprocess": recipe["preprocess"] | {"snr_db": None}}
+        return hashlib.sha256(pydantic_core.to_json([job.dataset_id, dict(sorted(noiseless.items()))])).digest()
 
-    levels = [job.recipe["preprocess"]["snr_db"] for job in found]
-    clean = {setting(job): job.id for job, level in zip(found, levels, strict=True) if level is None}
+    described = [
+        (job.id, recipe["preprocess"]["snr_db"], setting(job, recipe))
+        for job, recipe in zip(found, recipes.whole(connection, found), strict=True)
+    ]
+    clean = {same: job_id for job_id, level, same in described if level is None}
     return [
-        NewRun(job.id, level, None, None if level is None else clean.get(setting(job)))
-        for job, level in zip(found, levels, strict=True)
+        NewRun(job_id, level, None, None if level is None else clean.get(same)) for job_id, level, same in described
     ]

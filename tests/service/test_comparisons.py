@@ -1,8 +1,10 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
+from sqlalchemy import NullPool, create_engine, text
 
 from kume.service.comparisons.schemas import ComparisonResult
 from tests.support.data import TUTORIAL, groups, npy_bytes
@@ -190,3 +192,30 @@ def test_a_bad_comparison_queues_nothing(kume, request_body, status, words):
     response = kume.http.post("/comparisons", json=request_body)
     assert response.status_code == status and words in response.json()["detail"]
     assert kume.http.get("/jobs?limit=1").json()["items"] == before
+
+
+def test_lists_are_stored_once_and_go_with_the_last_run(kume):
+    url = kume.env.get("KUME_DATABASE_URL", f"sqlite:///{kume.folder}/data/kume.db")
+    engine = create_engine(url.replace("postgresql://", "postgresql+psycopg://"), poolclass=NullPool)
+    truth = [f"the class called \0{row // 50}" for row in range(150)]
+
+    def copies():
+        with engine.connect() as connection:
+            stored = connection.scalars(text("SELECT data FROM chunks WHERE name NOT LIKE '%.npy'")).all()
+            recipes = connection.scalars(text("SELECT CAST(recipe AS TEXT) FROM jobs")).all()
+        return sum(b"the class called" in each for each in stored), sum("the class called" in each for each in recipes)
+
+    lists = {"truth": truth, "weights": [1 + row % 3 for row in range(150)]}
+    result = kume.compare(datasets=["iris"], algorithms=[{"algorithm": "kmeans", "grid": {"k": [2, 3, 151]}}], **lists)
+    assert copies() == (1, 0)
+    first, second, refused = result["runs"]
+    labels = np.repeat(labels_of(kume, second["job_id"]), lists["weights"])
+    expected = adjusted_rand_score(np.repeat(np.arange(150) // 50, lists["weights"]), labels)
+    assert second["scores"]["adjusted_rand"] == pytest.approx(expected)
+
+    for run in (first, refused):
+        kume.http.delete(f"/jobs/{run['job_id']}").raise_for_status()
+    assert "the class called" in kume.http.get(f"/ui/jobs/{second['job_id']}").text
+    assert kume.compare(jobs=[second["job_id"]])["runs"][0]["scores"] == second["scores"]
+    kume.http.delete(f"/comparisons/{result['comparison_id']}").raise_for_status()
+    assert copies() == (0, 0)
