@@ -1,7 +1,6 @@
 """What the engine may use, in a worker or in a user's own process."""
 
 import math
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -10,23 +9,17 @@ from platformdirs import user_cache_path
 from pydantic import ByteSize, Field, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-
-def _container_limit(name: str) -> float:
-    """A cgroup's limit, as a number or a ratio of two. The file is absent outside Linux, and says `max` for none."""
-    with suppress(OSError, ValueError):
-        amount, *period = Path("/sys/fs/cgroup", name).read_text().split()
-        return int(amount) / int(period[0] if period else 1)
-    return math.inf
+from kume.algorithms import cgroups
 
 
 def cpu_quota() -> int:
     process = psutil.Process()
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    return math.ceil(min(cores, _container_limit("cpu.max")))
+    return math.ceil(min(cores, cgroups.cpu_limit()))
 
 
 def _half_the_memory() -> ByteSize:
-    return ByteSize(min(psutil.virtual_memory().total, _container_limit("memory.max")) // 2)
+    return ByteSize(min(psutil.virtual_memory().total, cgroups.memory_limit()) // 2)
 
 
 class ComputeSettings(BaseSettings):
