@@ -2,7 +2,7 @@
 
 import typer
 
-from kume.cli import clustering, keys, serving
+from kume.cli import backup, clustering, keys, serving
 
 app = typer.Typer(
     help="Clustering jobs over HTTP, with their flops, time and memory.",
@@ -20,6 +20,7 @@ for command in (
     serving.worker,
     serving.migrate,
     serving.precompile,
+    backup.backup,
 ):
     app.command()(command)
 app.add_typer(keys.app, name="keys")

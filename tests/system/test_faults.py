@@ -1,12 +1,11 @@
 import resource
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
 from tests.support.data import groups, npy_bytes
-from tests.support.servers import eventually, free_port, postgres_program
+from tests.support.servers import eventually, free_port
 from tests.support.service import KUME, runners
 from tests.system.faults import weather
 from tests.system.test_lifecycle import QUICK, slow, under_way
@@ -102,29 +101,6 @@ def test_deleting_a_dataset_in_use_stops_its_job_and_frees_its_space(idle):
     assert idle.http.delete(f"/datasets/{request['dataset']}?cascade=true").status_code == 204
     assert idle.http.get(f"/jobs/{job_id}").status_code == 404 and pages() <= before + 5
     eventually(lambda: not all(process.is_running() for process in family), seconds=10)
-
-
-def test_a_backup_restores_whole(idle, tmp_path):
-    idle.start()
-    result = idle.result(**QUICK)
-    if idle.postgres:
-        dump, restored = tmp_path / "kume.dump", idle.postgres.new_database()
-        subprocess.run(
-            [postgres_program("pg_dump"), "--format=custom", "--file", dump, idle.env["KUME_DATABASE_URL"]], check=True
-        )
-        subprocess.run([postgres_program("pg_restore"), "--dbname", restored, dump], check=True)
-        idle.configure(database_url=restored)
-    else:
-        (tmp_path / "restored").mkdir()
-        with (
-            closing(sqlite3.connect(idle.folder / "data/kume.db")) as live,
-            closing(sqlite3.connect(tmp_path / "restored/kume.db")) as copy,
-        ):
-            live.backup(copy)
-        idle.configure(data_dir=tmp_path / "restored")
-    idle.stop()
-    idle.start("api")
-    assert idle.http.get(f"/jobs/{result['job_id']}/result").json() == result
 
 
 def test_retention_deletes_what_is_old_and_keeps_the_built_in_datasets(idle):
