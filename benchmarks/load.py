@@ -11,6 +11,7 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.crowding import BUDGET_MB, while_crowded
 from benchmarks.data import blobs
 from benchmarks.measuring import timed
 from benchmarks.report import Line, Options, Section, against
@@ -80,9 +81,11 @@ def _over_many_jobs(service: Any, server: Any) -> Iterator[Line]:
 
 
 def _lines(options: Options) -> Iterator[Line]:
-    for name, measure in (("busy", _while_busy), ("many", _over_many_jobs)):
+    for name, measure in (("busy", _while_busy), ("many", _over_many_jobs), ("crowded", while_crowded)):
         if options.wants("load", name):
             with TemporaryDirectory() as folder, service_on("embedded", folder, worker_slots=2) as service:
+                if measure is while_crowded:
+                    service.configure(api_memory_budget=f"{BUDGET_MB}MB")
                 yield from measure(service, service.start())
 
 

@@ -49,14 +49,18 @@ def peak_rise[Answer](run: Callable[[], Answer]) -> tuple[int, Answer]:
     """The rise in resident size that a run causes, in bytes. Linux only."""
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # restarts the high-water mark
-    idle = _high_water_mark()
+    restart_high_water_mark()
+    idle = high_water_mark()
     answer = run()
-    return _high_water_mark() - idle, answer
+    return high_water_mark() - idle, answer
 
 
-def _high_water_mark() -> int:
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+def restart_high_water_mark(process: int | str = "self") -> None:
+    Path(f"/proc/{process}/clear_refs").write_text("5")
+
+
+def high_water_mark(process: int | str = "self") -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0])
 
 
 def thread_pools() -> str:
