@@ -5,7 +5,9 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
+from kume.workers.background import surviving
 from kume.workers.processes import start_child
 
 _CHECK_SECONDS = 0.5
@@ -16,14 +18,16 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def supervised_worker() -> Iterator[None]:
-    stopped = threading.Event()
+    start_worker = partial(start_child, "kume.workers.worker:run_worker", signal.SIGTERM)
+    stopped, worker = threading.Event(), start_worker()
 
     def supervise() -> None:
-        worker = start_child("kume.workers.worker:run_worker", signal.SIGTERM)
+        nonlocal worker
         while not stopped.wait(_CHECK_SECONDS):
             if not worker.is_alive():
                 log.warning("the worker died with exit code %s; starting another", worker.exitcode)
-                worker = start_child("kume.workers.worker:run_worker", signal.SIGTERM)
+                with surviving("starting a worker"):
+                    worker = start_worker()
         worker.terminate()
         worker.join(_GRACE_SECONDS)
         worker.kill()

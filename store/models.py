@@ -96,11 +96,11 @@ batches = Table(
     "batches",
     metadata,
     _column("id", Words, primary_key=True),
-    _column("queue", Words),
+    _column("queue", Words),  # its kind, a slash, and its owner
     _column("running", Boolean),
     _column("attempt", Integer),  # rises with each claim, and fences out the claims before
     _column("failures", Integer),
-    _column("due_at", Double),  # running: when the lease ends. Waiting: when its message may be presumed lost
+    _column("due_at", Double),  # running: when the lease ends. Waiting: since when
 )
 
 jobs = Table(

@@ -16,7 +16,9 @@ from kume.store.jobs import SHOWN, get
 from kume.store.models import UNFINISHED, batches, jobs, new_id, results
 from kume.store.problem import Problem
 
-_REPUBLISH_SECONDS = 2.0
+# Each key has a queue of each kind, so a single job never waits for a whole comparison.
+JOBS_QUEUE = "kume.jobs"
+COMPARISONS_QUEUE = "kume.comparisons"
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +54,7 @@ _held = _this_batch & batches.c.running & (batches.c.attempt == bindparam("fence
 _ENDED = {"finished_at": Now(), "compiling": False}
 
 # The statements of an ordinary job are built once: building one takes longer than running it.
-_ADD_BATCH = insert(batches).values(running=False, attempt=0, failures=0, due_at=Now() + _REPUBLISH_SECONDS)
+_ADD_BATCH = insert(batches).values(running=False, attempt=0, failures=0, due_at=Now())
 _ADD_JOB = (
     insert(jobs).values(status="queued", progress=0, compiling=False, attempts=0, created_at=Now()).returning(*SHOWN)
 )
@@ -74,13 +76,21 @@ _SUCCEED = (
 )
 _ADD_RESULT = insert(results)
 _RETIRE = delete(batches).where(_this_batch, ~exists().where(_in_batch, _unfinished))
+_emptied = select(batches.c.id).where(
+    ~batches.c.running, ~exists().where(jobs.c.batch_id == batches.c.id, jobs.c.finished_at.is_(None))
+)
+_RETIRE_EMPTIED = delete(batches).where(batches.c.id.in_(_emptied.with_for_update(skip_locked=True)))
 
 
 def enqueue(connection: Connection, queue: str, new_jobs: Sequence[NewJob]) -> list[Row[Any]]:
-    """Adds one batch. The caller publishes its id once the transaction has committed."""
+    """Adds one batch. The caller wakes the workers once the transaction has committed."""
     batch_id = new_id()
-    connection.execute(_ADD_BATCH, {"id": batch_id, "queue": queue})
+    connection.execute(_ADD_BATCH, {"id": batch_id, "queue": f"{queue}/{owner_of(connection)}"})
     return [_add(connection, job, batch_id) for job in new_jobs]
+
+
+def queue_owner(queue: str) -> str:
+    return queue.partition("/")[2]
 
 
 def refuse(connection: Connection, job: NewJob, problem: Problem) -> str:
@@ -91,7 +101,7 @@ def refuse(connection: Connection, job: NewJob, problem: Problem) -> str:
 
 
 def claim(database: Database, batch_id: str, seconds: float) -> tuple[Lease, list[ClaimedJob]] | None:
-    """None if the message was a duplicate, or nothing in the batch is left to do."""
+    """None if another worker was first, or nothing in the batch is left to do."""
     with database.write() as connection:
         attempt = connection.scalar(_CLAIM, {"batch": batch_id, "seconds": seconds})
         if attempt is None:
@@ -99,6 +109,7 @@ def claim(database: Database, batch_id: str, seconds: float) -> tuple[Lease, lis
         started = sorted(connection.execute(_START, {"batch": batch_id}), key=lambda row: row.id)
         if not started:
             connection.execute(_RETIRE, {"batch": batch_id})
+            connection.execute(_RETIRE_EMPTIED)  # a cancelled comparison leaves thousands
             return None
         whole = recipes.whole(connection, started)
     return Lease(batch_id, attempt, seconds), [
@@ -162,38 +173,23 @@ def cancel_in(connection: Connection, condition: ColumnElement[bool]) -> int:
     return _end(connection, condition, "cancelled")
 
 
-def release(database: Database, lease: Lease, failure: str | None = None) -> str | None:
-    """Hands a batch back, spending an attempt if it failed. Gives the queue to publish it on, if work is left."""
+def release(database: Database, lease: Lease, failure: str | None = None) -> bool:
+    """Hands a batch back, spending an attempt if it failed. True if it is waiting again."""
     with database.write() as connection:
         batch = connection.execute(select(batches).where(_held).with_for_update(), _keys(lease)).first()
-        return _requeue(connection, batch, failure, database.max_attempts) if batch else None
+        return _requeue(connection, batch, failure, database.max_attempts) if batch else False
 
 
-def requeue_expired(database: Database) -> list[tuple[str, str]]:
-    """Takes back the batches whose leases have run out. Gives the ids and queues to publish."""
+def requeue_expired(database: Database) -> list[str]:
+    """Takes back the batches whose leases have run out. Gives the ids of those that are waiting again."""
     expired = select(batches).where(batches.c.running, batches.c.due_at < Now())
     with database.read() as connection:
         if not connection.execute(expired.limit(1)).first():
             return []
     with database.write() as connection:
         found = connection.execute(expired.with_for_update(skip_locked=True)).all()
-        queues = [_requeue(connection, batch, "its worker stopped answering", database.max_attempts) for batch in found]
-    return [(batch.id, queue) for batch, queue in zip(found, queues, strict=True) if queue]
-
-
-def overdue_queues(database: Database) -> list[str]:
-    with database.read() as connection:
-        return list(
-            connection.scalars(select(batches.c.queue).where(~batches.c.running, batches.c.due_at < Now()).distinct())
-        )
-
-
-def take_overdue(database: Database, queue: str) -> list[str]:
-    """The waiting batches whose messages are presumed lost, oldest first. No other process takes them for a while."""
-    overdue = select(batches.c.id).where(batches.c.queue == queue, ~batches.c.running, batches.c.due_at < Now())
-    taking = update(batches).where(batches.c.id.in_(overdue.with_for_update(skip_locked=True)))
-    with database.write() as connection:
-        return sorted(connection.scalars(taking.values(due_at=Now() + _REPUBLISH_SECONDS).returning(batches.c.id)))
+        failure = "its worker stopped answering"
+        return [batch.id for batch in found if _requeue(connection, batch, failure, database.max_attempts)]
 
 
 def _add(connection: Connection, job: NewJob, batch_id: str) -> Row[Any]:
@@ -219,15 +215,15 @@ def _end(connection: Connection, condition: ColumnElement[bool], status: str, pr
     return connection.execute(ending).rowcount
 
 
-def _requeue(connection: Connection, batch: Row[Any], failure: str | None, max_attempts: int) -> str | None:
+def _requeue(connection: Connection, batch: Row[Any], failure: str | None, max_attempts: int) -> bool:
     members = jobs.c.batch_id == batch.id
     failures = batch.failures + bool(failure)
     if failures >= max_attempts:
         _end(connection, members, "failed", Problem(500, f"gave up after {failures} attempts; in the last, {failure}"))
     if connection.execute(_RETIRE, {"batch": batch.id}).rowcount:
-        return None
-    waiting = {"running": False, "failures": failures, "due_at": Now() + _REPUBLISH_SECONDS}
+        return False
+    waiting = {"running": False, "failures": failures, "due_at": Now()}
     connection.execute(update(batches).where(batches.c.id == batch.id).values(waiting))
     queued = {"status": "queued", "progress": 0, "compiling": False, "attempts": failures}
     connection.execute(update(jobs).where(members, _unfinished).values(queued))
-    return str(batch.queue)
+    return True

@@ -1,18 +1,17 @@
-"""The Celery app. A message carries only a batch's id, and there is no result backend: the rows are the truth."""
+"""The Celery app. A message only wakes the workers, which take their work from the database, so any may be lost."""
 
 import logging
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu import Queue
+from kombu.common import Broadcast
 
 from kume.store.settings import StoreSettings
 from kume.workers.settings import WorkerSettings
 
-TASK = "kume.run_batch"
-JOBS_QUEUE = "kume.jobs"
-# Workers take from the two in turn, so a single job never waits for a whole comparison.
-COMPARISONS_QUEUE = "kume.comparisons"
-QUEUES = (JOBS_QUEUE, COMPARISONS_QUEUE)
+TASK = "kume.wake"
+_QUEUE = "kume.wake"
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +20,11 @@ class Broker:
     def __init__(self, settings: WorkerSettings) -> None:
         self.app = Celery("kume", set_as_current=False, fixups=[])
         self.app.conf.update(
-            task_queues=[Queue(name, routing_key=name) for name in QUEUES],
-            task_default_queue=JOBS_QUEUE,
+            task_default_queue=_QUEUE,
             task_ignore_result=True,
-            # A worker takes a message only when a slot is free, or a short job would wait behind a long one.
-            task_acks_late=True,
-            worker_prefetch_multiplier=1,
+            # No limit: with one, each acknowledgement that fails in an outage would use up a part of it for good.
+            worker_prefetch_multiplier=0,
+            worker_enable_remote_control=False,
             # Publishing must give up quickly. Consuming never does.
             task_publish_retry=False,
             broker_connection_max_retries=None,
@@ -34,26 +32,30 @@ class Broker:
             worker_cancel_long_running_tasks_on_connection_loss=False,
         )
         if settings.broker_url:
-            # Remote control stays on: without it, acks that fail in an outage leave a worker alive but deaf.
-            limits = {"socket_timeout": 2, "socket_connect_timeout": 1, "max_retries": 0}
-            self.app.conf.update(broker_url=settings.broker_url, broker_transport_options=limits)
+            self.app.conf.update(
+                task_queues=[Broadcast(_QUEUE)],  # the sender cannot know which worker has a free slot
+                broker_url=_verifying(settings.broker_url),
+                broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 1, "max_retries": 0},
+            )
         else:
             self.app.conf.update(
+                task_queues=[Queue(_QUEUE, routing_key=_QUEUE)],
                 broker_url="sqlite://localhost",
                 broker_transport="kume.workers.embedded_broker:Transport",
                 broker_transport_options={"path": str(StoreSettings().embedded_file("broker.db")), "max_retries": 0},
-                worker_enable_remote_control=False,
             )
 
-    def publish(self, batch_id: str, queue: str) -> bool:
-        """Never raises: the batch is stored already, and recovery publishes it again."""
+    def wake_workers(self) -> None:
+        """Never raises: the work is stored already, and workers also look for it unasked."""
         try:
-            self.app.send_task(TASK, args=[batch_id], queue=queue, ignore_result=True)
+            self.app.send_task(TASK, queue=_QUEUE, ignore_result=True)
         except Exception as error:
-            log.warning("could not publish batch %s: %s", batch_id, error)
-            return False
-        return True
+            log.warning("could not wake the workers: %s", error)
 
-    def is_empty(self, queue: str) -> bool:
-        with self.app.connection_for_write() as connection:
-            return bool(connection.default_channel.queue_declare(queue).message_count == 0)
+
+def _verifying(url: str) -> str:
+    """Unless the URL says otherwise, kombu accepts any certificate."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    return parts._replace(query=urlencode({"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query)))).geturl()

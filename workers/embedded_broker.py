@@ -1,6 +1,6 @@
 """A kombu transport on a SQLite file, so that one machine needs no broker server.
 
-Messages may be lost in a crash: the job rows are the truth, and recovery publishes them again.
+Messages may be lost in a crash: they only wake the workers, and the job rows are the truth.
 """
 
 import sqlite3

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import traceback
 from typing import Any
 
@@ -34,3 +35,4 @@ def configure_logging() -> None:
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("kume").setLevel(logging.INFO)
+    threading.excepthook = lambda died: logging.getLogger("kume").critical("a thread died", exc_info=died.exc_value)

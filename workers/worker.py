@@ -1,9 +1,10 @@
-"""The Celery worker: a pool of threads, each of which runs a batch in a free slot."""
+"""The worker takes batches from the database for its free slots. Celery tells it when to look at once."""
 
-import logging
 import os
 import threading
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import LifoQueue
 from typing import Any
@@ -17,12 +18,14 @@ from kume.algorithms.settings import cpu_quota
 from kume.store import census, transitions
 from kume.store.database import UNAVAILABLE, Database
 from kume.store.models import new_id
+from kume.store.turns import Turns
+from kume.workers.background import repeat_until, surviving
 from kume.workers.broker import TASK, Broker
 from kume.workers.logs import configure_logging
 from kume.workers.settings import WorkerSettings
 from kume.workers.slot import HandBack, Slot
 
-log = logging.getLogger(__name__)
+_LOOK_SECONDS = 0.5  # the longest that work waits for a free slot, if the broker says nothing
 
 
 class Worker:
@@ -32,7 +35,10 @@ class Worker:
         self._broker = Broker(self._settings)
         self._id = new_id()
         self._cores = cpu_quota()
-        self._stopping = threading.Event()
+        self._stopping, self._woken = threading.Event(), threading.Event()
+        self._turns = Turns(self._database)
+        self._next_beat = 0.0
+        self._supervisors = ThreadPoolExecutor(self._settings.worker_slots)
         self._slots = [Slot(self._database, self._settings, self._stopping) for _ in range(self._settings.worker_slots)]
         self._free: LifoQueue[Slot] = LifoQueue()  # the slot used last has its kernels loaded
         for slot in self._slots:
@@ -41,22 +47,19 @@ class Worker:
     def run(self) -> None:
         app = self._broker.app
 
-        def run_batch(batch_id: str) -> None:
-            try:
-                self._run_batch(batch_id)
-            except UNAVAILABLE as error:
-                log.warning("batch %s is left to recovery: %s", batch_id, error)
+        def wake() -> None:
+            self._woken.set()
 
-        app.task(name=TASK)(run_batch)
+        app.task(name=TASK)(wake)
         signals.setup_logging.connect(_keep_our_logging)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         celery.apps.worker.safe_say = lambda *_, **__: None  # it would print among the JSON lines
-        threading.Thread(target=self._beat, daemon=True).start()
+        taker = threading.Thread(target=repeat_until, args=(self._stopping, "taking work", self._take_work))
+        taker.start()
         try:
             app.Worker(
                 hostname=f"kume-{os.getpid()}@{os.uname().nodename}",
-                pool_cls="threads",  # a forked pool cannot stop code that holds the GIL
-                concurrency=len(self._slots),
+                pool_cls="solo",
                 quiet=True,
                 without_mingle=True,
                 without_gossip=True,
@@ -65,36 +68,36 @@ class Worker:
             ).start()
         finally:
             self._stopping.set()
+            self._woken.set()
+            taker.join()
+            self._supervisors.shutdown()
             for slot in self._slots:
                 slot.close()
             with suppress(*UNAVAILABLE, ProgrammingError):
                 census.note_alive(self._database, self._id, 0)
 
-    def _beat(self) -> None:
-        pause = 0.0
-        while not self._stopping.wait(pause):
-            pause = 0.2
-            with suppress(*UNAVAILABLE, ProgrammingError):  # the tables may not have been made yet
-                census.note_alive(self._database, self._id, self._settings.lease_seconds)
-                pause = self._settings.lease_seconds / 3
+    def _take_work(self) -> None:
+        """The heartbeat comes last in the same step, so a worker that cannot take work does not count as live."""
+        seconds = self._settings.lease_seconds
+        self._woken.clear()
+        with suppress(ProgrammingError):  # the tables may not have been made yet
+            if not self._free.empty() and (claimed := self._turns.claim_next(seconds)):
+                self._supervisors.submit(self._run_batch, self._free.get(), *claimed)
+                self._woken.set()  # more may be waiting
+            if time.monotonic() >= self._next_beat:
+                census.note_alive(self._database, self._id, seconds)
+                self._next_beat = time.monotonic() + seconds / 3
+        self._woken.wait(min(_LOOK_SECONDS, seconds / 3))
 
-    def _run_batch(self, batch_id: str) -> None:
-        if self._stopping.is_set():
-            return
-        slot = self._free.get()
-        try:
-            if claimed := transitions.claim(self._database, batch_id, self._settings.lease_seconds):
-                self._run_claimed(slot, *claimed)
-        finally:
-            self._free.put(slot)
-
-    def _run_claimed(self, slot: Slot, lease: transitions.Lease, jobs: list[transitions.ClaimedJob]) -> None:
-        busy = len(self._slots) - self._free.qsize()
-        try:
-            slot.run(lease, jobs, self._settings.threads or max(1, self._cores // busy))
-        except HandBack as handed:
-            if queue := transitions.release(self._database, lease, handed.failure):
-                self._broker.publish(lease.batch_id, queue)
+    def _run_batch(self, slot: Slot, lease: transitions.Lease, jobs: list[transitions.ClaimedJob]) -> None:
+        with surviving(f"batch {lease.batch_id}"):  # its lease then runs out, and recovery takes it back
+            busy = len(self._slots) - self._free.qsize()
+            try:
+                slot.run(lease, jobs, self._settings.threads or max(1, self._cores // busy))
+            except HandBack as handed:
+                transitions.release(self._database, lease, handed.failure)
+        self._free.put(slot)
+        self._woken.set()
 
 
 def _keep_our_logging(**_: Any) -> None:

@@ -20,7 +20,6 @@ from kume.store.comparisons import NewRun
 from kume.store.idempotency import Key
 from kume.store.problem import Problem
 from kume.store.transitions import NewJob
-from kume.workers.broker import COMPARISONS_QUEUE
 from kume.workers.stored import dataset_of
 
 
@@ -34,14 +33,10 @@ def submit_comparison(context: Context, request: ComparisonRequest, key: Key | N
             def job_of(run: PlannedRun) -> NewJob:
                 return NewJob(run.dataset, run.recipe.model_dump(exclude=set(lists)) | shared)
 
-            runs, batch_ids = (
-                (_earlier_runs(connection, request.jobs), []) if request.jobs else _enqueue(connection, plan, job_of)
-            )
+            runs = _earlier_runs(connection, request.jobs) if request.jobs else _enqueue(connection, plan, job_of)
             row = comparisons.add(connection, request.name, not request.jobs, runs)
             answer = idempotency.remember(connection, key, comparison_view(row))
-        for batch_id in batch_ids:
-            if not context.broker.publish(batch_id, COMPARISONS_QUEUE):
-                break  # the broker is down; recovery publishes the rest
+        context.broker.wake_workers()
         return answer
 
     return idempotency.once(context.database, key, create)
@@ -62,28 +57,25 @@ def _plan(context: Context, request: ComparisonRequest) -> list[PlannedRun]:
     return expand(request, stored, context.worker_settings.job_memory_limit)
 
 
-def _enqueue(
-    connection: Connection, plan: list[PlannedRun], job_of: Callable[[PlannedRun], NewJob]
-) -> tuple[list[NewRun], list[str]]:
-    """Gives the runs, and the ids of their batches."""
+def _enqueue(connection: Connection, plan: list[PlannedRun], job_of: Callable[[PlannedRun], NewJob]) -> list[NewRun]:
     check_room(connection, len(plan))
     for dataset_id in sorted({run.dataset for run in plan}):
         datasets.hold(connection, dataset_id)
-    job_ids, batch_ids = [""] * len(plan), []
+    job_ids = [""] * len(plan)
     for position, run in enumerate(plan):
         if run.refusal:
             problem = Problem(422, str(run.refusal), run.refusal.errors)
             job_ids[position] = transitions.refuse(connection, job_of(run), problem)
     for positions in batches(plan):
-        rows = transitions.enqueue(connection, COMPARISONS_QUEUE, [job_of(plan[position]) for position in positions])
-        batch_ids.append(rows[0].batch_id)
+        rows = transitions.enqueue(
+            connection, transitions.COMPARISONS_QUEUE, [job_of(plan[position]) for position in positions]
+        )
         for position, row in zip(positions, rows, strict=True):
             job_ids[position] = row.id
-    runs = [
+    return [
         NewRun(job_id, run.snr_db, run.repeat, None if run.baseline is None else job_ids[run.baseline])
         for job_id, run in zip(job_ids, plan, strict=True)
     ]
-    return runs, batch_ids
 
 
 def _earlier_runs(connection: Connection, job_ids: list[str]) -> list[NewRun]:

@@ -17,7 +17,6 @@ from kume.service.views import View
 from kume.store import bundles, datasets, idempotency, jobs, transitions
 from kume.store.idempotency import Key
 from kume.store.problem import Problem
-from kume.workers.broker import JOBS_QUEUE
 from kume.workers.stored import dataset_of
 
 
@@ -68,9 +67,9 @@ def _submit(
     def create() -> View:
         with with_dataset() as (connection, job):
             check_room(connection, 1)
-            (row,) = transitions.enqueue(connection, JOBS_QUEUE, [job])
+            (row,) = transitions.enqueue(connection, transitions.JOBS_QUEUE, [job])
             answer = idempotency.remember(connection, key, job_view(row))
-        context.broker.publish(row.batch_id, JOBS_QUEUE)
+        context.broker.wake_workers()
         return answer
 
     return idempotency.once(database, key, create)

@@ -37,7 +37,7 @@ def test_only_one_of_many_claims_wins(database):
 def test_a_late_worker_is_fenced_out_and_leaves_nothing_behind(database):
     batch, job = enqueue(database)
     late, _ = transitions.claim(database, batch, EXPIRED)
-    assert transitions.requeue_expired(database) == [(batch, "queue")]
+    assert transitions.requeue_expired(database) == [batch]
     current, _ = transitions.claim(database, batch, 60)
     chunks = count(database, models.chunks)
     with pytest.raises(transitions.Superseded):
@@ -67,8 +67,8 @@ def test_a_cancelled_job_stays_cancelled_and_its_batch_goes_on(database):
 def test_attempts_are_capped_and_handing_back_spends_none(database):
     batch, job = enqueue(database)
     for failure in [None] * 6 + ["it broke"] * 4:
-        assert transitions.release(database, transitions.claim(database, batch, 60)[0], failure) == "queue"
-    assert transitions.release(database, transitions.claim(database, batch, 60)[0], "it broke") is None
+        assert transitions.release(database, transitions.claim(database, batch, 60)[0], failure)
+    assert transitions.release(database, transitions.claim(database, batch, 60)[0], "it broke") is False
     row = jobs.get(database, job)
     assert (row.status, row.attempts) == ("failed", 5) and "it broke" in row.error["detail"]
 

@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -31,6 +33,20 @@ def eventually(condition, seconds=60, ignoring=()):
                 raise
         assert time.monotonic() < deadline, f"not true after {seconds} s"
         time.sleep(0.02)
+
+
+@contextmanager
+def frozen(processes):
+    def tell(action):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                action(process)
+
+    tell(psutil.Process.suspend)
+    try:
+        yield
+    finally:
+        tell(psutil.Process.resume)
 
 
 def postgres_program(name):
