@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, delete, func, insert, select
+from sqlalchemy import Row, delete, func, insert, inspect, select
 
 from kume.store.database import Database, Now
 from kume.store.models import jobs, workers
 
 _LIVE = select(func.count()).select_from(workers).where(workers.c.alive_until > Now())
+
+
+def has_tables(database: Database) -> bool:
+    with database.read() as connection:
+        return inspect(connection).has_table(workers.name)
 
 
 def note_alive(database: Database, worker_id: str, seconds: float) -> None:

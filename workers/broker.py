@@ -48,7 +48,9 @@ class Broker:
     def wake_workers(self) -> None:
         """Never raises: the work is stored already, and workers also look for it unasked."""
         try:
-            self.app.send_task(TASK, queue=_QUEUE, ignore_result=True)
+            # Until this process declares an exchange, kombu does not know that it broadcasts.
+            exchange = self.app.amqp.queues[_QUEUE].exchange
+            self.app.send_task(TASK, queue=_QUEUE, declare=[exchange], ignore_result=True)
         except Exception as error:
             log.warning("could not wake the workers: %s", error)
 

@@ -80,7 +80,7 @@ class Worker:
         """The heartbeat comes last in the same step, so a worker that cannot take work does not count as live."""
         seconds = self._settings.lease_seconds
         self._woken.clear()
-        with suppress(ProgrammingError):  # the tables may not have been made yet
+        if self._next_beat or census.has_tables(self._database):  # the API makes them
             if not self._free.empty() and (claimed := self._turns.claim_next(seconds)):
                 self._supervisors.submit(self._run_batch, self._free.get(), *claimed)
                 self._woken.set()  # more may be waiting
