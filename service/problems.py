@@ -12,7 +12,7 @@ from kume.algorithms.specs.errors import InvalidInput, Malformed, TooLarge, Unsu
 from kume.service.access.browsers import is_browser, wants_page
 from kume.service.pages.rendering import is_page, page, sign_in_page
 from kume.service.responses import json_response
-from kume.store.database import UNAVAILABLE
+from kume.store.database import UNAVAILABLE, DiskFull
 from kume.store.problem import Problem
 
 _OUTAGES = (*UNAVAILABLE, OSError)
@@ -66,9 +66,13 @@ def as_problem(request: Request, error: Exception) -> Problem:
             )
         case HTTPException():
             return Problem(error.status_code, error.detail)
+        case DiskFull():
+            return Problem(503, str(error.orig), retry_after=2)
         case ClientDisconnect():
             return Problem(400, "the request ended before its body did")
     if isinstance(error, _OUTAGES):
         log.warning("the database or the disk is unavailable: %s", type(getattr(error, "orig", error)).__name__)
-        return Problem(503, "the database is unreachable or busy, or a disk is full; try again", retry_after=2)
+        return Problem(
+            503, "the database is unreachable, read-only or busy, or a disk is full; try again", retry_after=2
+        )
     return Problem(500, "an internal error; the service's log has the details")

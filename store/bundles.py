@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Integer, bindparam, delete, func, insert, select, tuple_, update
 
-from kume.store.database import UNAVAILABLE, Database, Now
+from kume.store.database import UNAVAILABLE, Database, Now, check_disk
 from kume.store.models import bundles, chunks, new_id
 from kume.store.problem import Problem
 
 CHUNK_BYTES = 1 << 20
 _TRANSACTION_BYTES = 4 * CHUNK_BYTES
-_CHUNKS_A_DELETE = 16
+_CHUNKS_A_DELETE = 4  # deleting writes as much to the log, which must fit in the reserve of a full disk
 _NAMES_A_READ = 500
 
 # A file's contents, in pieces, so that a header and an array need not be copied together.
@@ -89,6 +89,7 @@ class Draft:
             yield connection
 
     def _flush(self, connection: Connection, complete: bool) -> None:
+        check_disk(connection)
         if not self.is_begun:
             connection.execute(_INSERT_BUNDLE, {"id": self.id, "complete": complete})
         else:

@@ -9,6 +9,7 @@ from kume.store.database import Database
 
 _CHANNEL = "kume_jobs"
 _POLL_SECONDS = 0.001
+_POOLER_SECONDS = 0.02  # a pooler passes on no notifications, so the caller looks this often
 
 
 def announce(connection: Connection) -> None:
@@ -26,13 +27,17 @@ class Listener:
         self._pooled.detach()
         self._polls = database.file is not None
         self._version: Any = None
-        if not self._polls:
+        self._listens = not self._polls and self._connection.is_direct
+        if self._listens:
             self._connection.execute(f"LISTEN {_CHANNEL}")
 
     def wait(self, seconds: float) -> None:
         """Returns once something has changed since the last call, or after that long."""
-        if not self._polls:
+        if self._listens:
             list(self._connection.notifies(timeout=seconds, stop_after=1))
+            return
+        if not self._polls:
+            time.sleep(min(seconds, _POOLER_SECONDS))
             return
         seen, started = self._version, time.monotonic()
         while (waited := time.monotonic() - started) < seconds:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, insert, select, update
 
 from kume.store import bundles, changes, recipes
-from kume.store.database import Database, Now, owner_of
+from kume.store.database import Database, Now, check_disk, owner_of
 from kume.store.jobs import SHOWN, get
 from kume.store.models import UNFINISHED, batches, jobs, new_id, results
 from kume.store.problem import Problem
@@ -84,6 +84,7 @@ _RETIRE_EMPTIED = delete(batches).where(batches.c.id.in_(_emptied.with_for_updat
 
 def enqueue(connection: Connection, queue: str, new_jobs: Sequence[NewJob]) -> list[Row[Any]]:
     """Adds one batch. The caller wakes the workers once the transaction has committed."""
+    check_disk(connection)
     batch_id = new_id()
     connection.execute(_ADD_BATCH, {"id": batch_id, "queue": f"{queue}/{owner_of(connection)}"})
     return [_add(connection, job, batch_id) for job in new_jobs]

@@ -5,6 +5,7 @@ from kume.service.context import Kume
 from kume.service.health.metrics import Metrics
 from kume.service.health.schemas import Health
 from kume.store import census
+from kume.store.database import check_writable
 from kume.store.problem import Problem
 
 router = APIRouter(tags=["operating"])
@@ -12,7 +13,9 @@ router = APIRouter(tags=["operating"])
 
 @router.get("/health")
 def read_health(kume: Kume) -> Health:
-    """200 once jobs can be accepted, which needs the database and nothing else."""
+    """200 once jobs can be accepted, which needs a database that takes writes and nothing else."""
+    with kume.database.read() as connection:
+        check_writable(connection)
     return Health(status="ok", workers=census.live_workers(kume.database))
 
 

@@ -37,16 +37,21 @@ def eventually(condition, seconds=60, ignoring=()):
 
 @contextmanager
 def frozen(processes):
-    def tell(action):
+    stopped = []
+    try:
         for process in processes:
             with suppress(psutil.NoSuchProcess):
-                action(process)
-
-    tell(psutil.Process.suspend)
-    try:
+                process.suspend()
+                stopped.append(process)
         yield
     finally:
-        tell(psutil.Process.resume)
+        for process in stopped:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def postgres_program(name):
@@ -106,6 +111,45 @@ class Postgres:
                 return True
 
         eventually(is_required)
+
+    def processes(self):
+        """The parent is first, so that once frozen it starts no others."""
+        parent = psutil.Process(self.process.pid)
+        yield parent
+        yield from parent.children()
+
+    @contextmanager
+    def read_only(self):
+        """As in a failover."""
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+
+            def switch(value):
+                connection.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+                connection.execute("SELECT pg_reload_conf()")
+                eventually(lambda: connection.execute("SHOW transaction_read_only").fetchone() == (value,))
+
+            switch("on")
+            try:
+                yield
+            finally:
+                switch("off")
+
+    @contextmanager
+    def behind_pgbouncer(self, database):
+        """Gives the URL of a pooler in transaction mode."""
+        port, settings = free_port(), self.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=kume\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        url = f"postgresql://kume@127.0.0.1:{port}/{database}"
+        with subprocess.Popen([pgbouncer_program(), settings], **self._as_owner) as process:
+            try:
+                eventually(lambda: psycopg.connect(url), ignoring=psycopg.OperationalError).close()
+                yield url
+            finally:
+                process.kill()
 
     def new_database(self, name=None):
         name = name or f"kume_{uuid.uuid4().hex}"

@@ -19,7 +19,7 @@ from kume.store import models
 from kume.store.database import Database
 from kume.store.settings import StoreSettings
 from tests.support.data import groups, npy_bytes
-from tests.support.servers import eventually
+from tests.support.servers import eventually, frozen
 from tests.support.service import STACKS, alive, runners, service_on
 
 LEASE_SECONDS = 1.5
@@ -33,6 +33,7 @@ class Storm:
         self.faults = [self.kill_runner, self.kill_worker, self.kill_api, self.freeze_worker]
         if service.redis:
             self.faults += [self.restart_redis, self.freeze_redis, self.restart_postgres]
+            self.faults += [self.freeze_postgres, self.make_postgres_read_only]
 
     def strike(self, count):
         struck = Counter()
@@ -67,18 +68,22 @@ class Storm:
         self.service.redis.start()
 
     def freeze_redis(self):
-        self.freeze([psutil.Process(self.service.redis.process.pid)], 3)
+        self.freeze([psutil.Process(self.service.redis.process.pid)], self.chance.choice([3, 8]))
 
     def restart_postgres(self):
         self.service.postgres.stop()
         self.service.postgres.start()
 
+    def freeze_postgres(self):
+        self.freeze(self.service.postgres.processes(), self.chance.choice([3, 8]))
+
+    def make_postgres_read_only(self):
+        with self.service.postgres.read_only():
+            time.sleep(2 * LEASE_SECONDS)
+
     def freeze(self, processes, seconds):
-        for action in (psutil.Process.suspend, psutil.Process.resume):
-            for process in processes:
-                with suppress(psutil.NoSuchProcess):
-                    action(process)
-            time.sleep(seconds * (action is psutil.Process.suspend))
+        with frozen(processes):
+            time.sleep(seconds)
 
 
 def weather(service, job_count, fault_count, seed=0):

@@ -14,7 +14,7 @@ EMBEDDED = pytest.mark.parametrize("stack", ["embedded"], indirect=True)
 
 
 def test_no_job_is_lost_repeated_or_wrong_whatever_dies(idle):
-    assert weather(idle, job_count=200, fault_count=7).startswith("200 jobs")
+    assert weather(idle, job_count=200, fault_count=9 if idle.redis else 7).startswith("200 jobs")
 
 
 @EMBEDDED
