@@ -34,7 +34,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
-    # Nothing here needs to last: lost messages are published again from the database.
+    # Nothing here needs to last: messages only wake the workers, which take their work from the database.
     command: [redis-server, --save, "", --appendonly, "no"]
     healthcheck:
       test: [CMD, redis-cli, ping]

@@ -103,7 +103,7 @@ def test_a_job_longer_than_its_lease_keeps_it_and_sigterm_hands_it_back(idle):
     assert (idle.job(job_id)["status"], idle.job(job_id)["attempts"]) == ("queued", 0)
 
 
-def test_a_lost_message_is_published_again(idle):
+def test_a_job_runs_though_its_message_was_lost(idle):
     idle.start("api")
     if idle.redis:
         idle.redis.close()
