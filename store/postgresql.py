@@ -10,9 +10,10 @@ from psycopg.abc import PQGen
 _QUIET_SECONDS = 2  # after which the server is asked whether it is there
 _ANSWER_SECONDS = 3
 _SHUN_SECONDS = 1
-# These notice a host that has vanished, even if another has taken its name.
 _DEFAULTS: dict[str, Any] = {
+    "autocommit": True,
     "connect_timeout": _ANSWER_SECONDS,
+    # These notice a host that has vanished, even if another has taken its name.
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "keepalives_count": 3,
@@ -75,7 +76,7 @@ class Server:
         if time.monotonic() < self._shunned_until:  # or a queue of requests would each wait in turn
             raise Silent
         try:
-            connection = WatchedConnection.connect(**_DEFAULTS | options | {"autocommit": True})
+            connection = WatchedConnection.connect(**_DEFAULTS | options)
             # A pooler makes up the process id that it greets a client with.
             session = connection.execute("SELECT pg_backend_pid()").fetchone()
         except psycopg.OperationalError as error:
