@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks import auto, comparisons, defaults, extremes, in_python, load, scaling, tables, through_http
+from benchmarks import auto, comparisons, defaults, estimates, extremes, in_python, load, scaling, tables, through_http
 from benchmarks.measuring import thread_pools
 from benchmarks.peer_process import call_peer, peers_python
 from benchmarks.peers.calls import loaded_thread_pools
@@ -19,6 +19,7 @@ SECTIONS = [
     defaults.SECTION,
     through_http.SECTION,
     extremes.SECTION,
+    estimates.SECTION,
     load.SECTION,
     tables.SECTION,
     comparisons.SECTION,

@@ -80,7 +80,7 @@ def _two_matrices(shape: Shape, params: Params) -> Estimate:
 
 
 def _one_pass(shape: Shape, _: Params) -> Estimate:
-    return Estimate(1000.0 * shape.rows * shape.features, shape.rows * (40 * shape.features + 100))
+    return Estimate(1000.0 * shape.rows * shape.features, shape.rows * (56 * shape.features + 100))
 
 
 _TREE: dict[str, Any] = {"family": "hierarchical", "cut_params": ("k", "threshold")}

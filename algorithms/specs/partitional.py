@@ -123,7 +123,7 @@ def _random_swaps(shape: Shape, params: ClaransParams) -> Estimate:
 def _map_steps(shape: Shape, params: SomParams) -> Estimate:
     units = params.rows * params.columns
     steps = max((params.epochs or 1) * shape.rows, 2000 * units)
-    return Estimate(6.0 * steps * units * shape.features, shape.rows * (4 * shape.features + 24))
+    return Estimate(6.0 * steps * units * shape.features, shape.rows * (12 * shape.features + 24))
 
 
 _BY_CENTERS: dict[str, Any] = {

@@ -6,6 +6,7 @@ from kume.algorithms.specs.algorithm import EUCLIDEAN_METRICS, Algorithm, Shape
 from kume.algorithms.specs.catalog import CATALOG, find_algorithm
 from kume.algorithms.specs.errors import InvalidInput, counted, listing
 from kume.algorithms.specs.features import default_features, matching_columns, stored_names
+from kume.algorithms.specs.memory import memory_needed
 from kume.algorithms.specs.places import latitude_first
 from kume.algorithms.specs.recipe import CATEGORY_METRICS, Preprocess, Recipe
 from kume.algorithms.specs.table import ColumnInfo, Dataset
@@ -39,13 +40,7 @@ def resolve(recipe: Recipe, dataset: Dataset, memory_limit: float) -> Recipe:
     params.check(Shape(rows, width))
     prepared = Shape(rows, len(recipe.preprocess.components or ()) or width)
     algorithm.refuse(prepared)
-    needed = algorithm.estimate(prepared, params).memory_bytes
-    if needed > memory_limit:
-        raise InvalidInput(
-            f"{algorithm.name} would need about {needed / 1e9:,.2f} GB for {counted(rows, 'row')}, and "
-            f"KUME_JOB_MEMORY_LIMIT is {memory_limit / 1e9:,.2f} GB; try {algorithm.lighter}, or fewer rows",
-            "algorithm",
-        )
+    _check_memory(recipe, dataset, algorithm, memory_limit)
     return recipe.model_copy(update={"params": params.model_dump()})
 
 
@@ -78,6 +73,16 @@ def _stored_role(given: str | list[Any] | None, dataset: Dataset, role: str) -> 
     if any(column.name == name and column.type == "vector" for column in dataset.columns):
         raise InvalidInput(f"{name!r} is a vector, so it cannot be the {role}; name a column of single values", role)
     return name
+
+
+def _check_memory(recipe: Recipe, dataset: Dataset, algorithm: Algorithm, limit: float) -> None:
+    if (needed := memory_needed(recipe, dataset)) > limit:
+        lighter = "" if algorithm.lighter == algorithm.name else f"{algorithm.lighter}, or "
+        raise InvalidInput(
+            f"{algorithm.name} would need about {needed / 1e9:,.2f} GB for {counted(dataset.rows, 'row')}, and "
+            f"KUME_JOB_MEMORY_LIMIT is {limit / 1e9:,.2f} GB; try {lighter}fewer rows or features, or raise the limit",
+            "algorithm",
+        )
 
 
 def _check_truth(recipe: Recipe, rows: int) -> None:
