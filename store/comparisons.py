@@ -101,7 +101,7 @@ def unfinished_among(database: Database, ids: Collection[str]) -> set[str]:
 def runs_of(database: Database, comparison_id: str) -> Sequence[Row[Any]]:
     """Each run with its job, and its result if it has one."""
     own = runs.c.snr_db, runs.c.repeat, runs.c.baseline_job_id, runs.c.robustness
-    query = select(*own, jobs, *job_rows.RESULT, datasets.c.hash, datasets.c.rows)
+    query = select(*own, jobs, *job_rows.RESULT, datasets.c.hash, datasets.c.rows, datasets.c.read_as)
     query = query.select_from(runs.join(jobs).join(datasets).outerjoin(results, results.c.job_id == jobs.c.id))
     with database.read() as connection:
         return connection.execute(query.where(runs.c.comparison_id == comparison_id).order_by(runs.c.position)).all()

@@ -35,12 +35,16 @@ def stored_runs(database: Database, comparison: Row[Any]) -> Runs:
     return runs
 
 
+def _rows_of(job: Row[Any]) -> str:
+    """Earlier jobs that were sent the same rows each have a dataset of their own. One file may hold several tables."""
+    return repr([job.hash, job.rows, *map(job.read_as.get, ("member", "sheet"))])
+
+
 def _run(job: Row[Any], recipe: recipes.Fields, comparison: Row[Any]) -> Run:
     return Run(
         id=job.id,
         dataset=job.dataset_id,
-        # Earlier jobs that were sent the same rows each have a dataset of their own.
-        data_key=job.dataset_id if comparison.owns_jobs else f"{job.hash} {job.rows}",
+        data_key=job.dataset_id if comparison.owns_jobs else _rows_of(job),
         rows=job.rows,
         algorithm=job.algorithm,
         params=job.params,

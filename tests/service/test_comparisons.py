@@ -8,6 +8,7 @@ from sqlalchemy import NullPool, create_engine, text
 
 from kume.service.comparisons.schemas import ComparisonResult
 from tests.support.data import TUTORIAL, groups, npy_bytes
+from tests.tables.samples import zipped
 
 STUDY = {
     "datasets": ["iris"],
@@ -155,6 +156,13 @@ def test_earlier_jobs_are_compared_and_left_alone(kume):
     )
     assert kume.http.delete(f"/comparisons/{result['comparison_id']}").status_code == 204
     assert kume.http.get("/jobs?limit=1").json()["items"] == newest
+
+
+def test_two_tables_of_one_file_are_not_the_same_rows(kume):
+    archive = zipped({"a.csv": "x\n1.5\n2.5\n8.5\n9.5\n", "b.csv": "x\n1.5\n8.5\n2.5\n9.5\n"})
+    datasets = [kume.upload(archive, member=member)["id"] for member in ("a.csv", "b.csv", "a.csv")]
+    ids = [kume.result(algorithm="kmeans", params={"k": 2}, dataset=each)["job_id"] for each in datasets]
+    assert [each["job_ids"] for each in kume.compare(jobs=ids)["agreement"]] == [ids[::2]]
 
 
 def test_a_large_comparison_lets_a_later_job_through_and_can_be_cancelled(kume):
