@@ -1,6 +1,7 @@
 """The bytes of memory that each kind of the API's work needs at its peak."""
 
 import io
+import re
 from pathlib import Path
 from typing import IO, Any
 
@@ -9,12 +10,16 @@ from sqlalchemy import Row
 from kume.service.budget import LIGHT_BYTES
 from kume.store import bundles, comparisons, datasets, jobs
 from kume.store.database import Database
+from kume.tables.limits import table_limits
 
 COPIES_OF_INPUT = 3  # the least that any format takes: the bytes, the cells, and the original packed for storing
 PLANNING = 64 << 20  # a comparison's runs, however short its request
 
 _SAMPLES, _SAMPLE_BYTES = 32, 1 << 13
-_JSON_VALUE, _JSON_CONTAINER, _TEXT_CELL = 72, 160, 24
+_JSON_VALUE, _JSON_CONTAINER, _TEXT_CELL = 72, 160, 32
+_DISTINCT_WORD, _COLUMN = 320, 10_000
+_JSON_ROW = re.compile(rb"[\[,]\s*[\[{]([^\]}]*)")
+_CELL = re.compile(rb'[^,;|\t\r\n"\[\]{}]+')
 _UNPACKING = 40  # times the size of a packed file
 _PARSED_TEXT = 12  # times the size of stored JSON
 _DRAWING = 96 << 20
@@ -26,7 +31,8 @@ _MOST_LABELS_KEPT = 50_000_000
 def of_json(file: IO[bytes]) -> int:
     size, sample = _sampled(file)
     objects = _JSON_VALUE * _count(sample, b",:") + _JSON_CONTAINER * _count(sample, b"[{")
-    return (COPIES_OF_INPUT + 2) * size + objects * size // max(1, len(sample))
+    columns = max((row.count(b",") for row in _JSON_ROW.findall(sample)), default=0)
+    return 2 * size + _of_text(size, sample, objects, columns)
 
 
 def of_file(path: Path, budget: int) -> int:
@@ -40,7 +46,14 @@ def of_file(path: Path, budget: int) -> int:
     if b"\0" in sample:
         return min(budget, LIGHT_BYTES + _UNPACKING * size)
     cells = sample.count(b"\n") + (_count(sample, b",;|\t") or sample.count(b" "))
-    return COPIES_OF_INPUT * size + _TEXT_CELL * cells * size // max(1, len(sample))
+    return _of_text(size, sample, _TEXT_CELL * cells, cells // (sample.count(b"\n") + 1))
+
+
+def _of_text(size: int, sample: bytes, cells_bytes: int, columns: int) -> int:
+    """`cells_bytes` is what the sample's cells take once parsed."""
+    words = sum(bool(cell.strip(b" :+-.eE0123456789")) for cell in set(_CELL.findall(sample)))
+    growing = (cells_bytes + _DISTINCT_WORD * words) * size // max(1, len(sample))
+    return COPIES_OF_INPUT * size + growing + _COLUMN * min(columns, table_limits().max_columns)
 
 
 def of_original(database: Database, dataset_id: str) -> int:

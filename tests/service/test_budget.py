@@ -11,8 +11,8 @@ from sklearn.decomposition import PCA
 from kume.algorithms.specs.errors import TooLarge
 from kume.algorithms.specs.table import Column, Dataset
 from kume.plots.plane import PlottedJob, plane_of
-from kume.service import spooling
-from kume.service.budget import Budget
+from kume.service import estimates, spooling
+from kume.service.budget import LIGHT_BYTES, Budget
 from tests.support.data import npy_bytes
 from tests.support.service import service_on
 
@@ -122,6 +122,17 @@ def test_stalled_clients_hold_no_turn_and_what_cannot_fit_is_refused(tmp_path):
             refusal = service.http.post(path, content=body)
             assert refusal.status_code == 413 and "KUME_API_MEMORY_BUDGET" in refusal.json()["detail"]
         assert "Traceback" not in service.log()
+
+
+def test_wide_rows_and_distinct_words_count_in_an_estimate(tmp_path):
+    def estimate(content):
+        (tmp_path / "file").write_text(content)
+        return estimates.of_file(tmp_path / "file", 10**12)
+
+    numbers = ["1"] * 20_000
+    assert estimate("\n".join(numbers)) < LIGHT_BYTES
+    assert min(estimate(",".join(numbers)), estimate(f'{{"data": [[{",".join(numbers)}]]}}')) > 100 * MB
+    assert estimate("\n".join(f"w{n:05}" for n in range(20_000))) > 3 * estimate("w00000\n" * 20_000)
 
 
 @pytest.mark.parametrize("shape", [(1, 20_000), (2, 20_000), (50, 5000), (1500, 20_000)], ids=str)
