@@ -60,5 +60,5 @@ def test_real_servers_take_the_password_and_a_refusal_does_not_print_it(idle):
         idle.submit(algorithm="kmeans", params={"k": 3}, dataset="iris")
         eventually(lambda: "Cannot connect to redis" in idle.log())
         client.config_set("requirepass", PASSWORD)
-        eventually(lambda: any(each["cmd"] == "brpop" for each in client.client_list()))
+        eventually(lambda: any(each["cmd"] == "psubscribe" for each in client.client_list()))
     assert "hush" not in idle.log()
