@@ -2,17 +2,20 @@
 
 import hashlib
 import inspect
+import logging
 import re
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from numba.core import caching
 
+from kume.algorithms.compute.constants import constants_hash
 from kume.algorithms.settings import compute_settings
 
 _IMPORT = re.compile(r"^from (kume\.algorithms\.(?!specs|settings)[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -64,10 +67,32 @@ class SharedCache(caching.FunctionCache):
 
     _impl_class = _Files
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), constants_hash(self._py_func)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with FileLock(Path(self.cache_path, "lock")):
+        with suppress(OSError), ExitStack() as held:
+            with suppress(OSError):  # a read-only cache cannot be locked, and is still worth reading
+                held.enter_context(self._lock())
             return super().load_overload(signature, context)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with FileLock(Path(self.cache_path, "lock")):
-            super().save_overload(signature, compiled)
+        try:
+            with self._lock():
+                super().save_overload(signature, compiled)
+        except OSError as error:
+            _warn_once(error.strerror)
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(Path(self.cache_path, "lock"))
+
+
+@cache
+def _warn_once(cause: str | None) -> None:
+    logging.getLogger(__name__).warning(
+        "kume cannot keep compiled code in %s (%s), so each process compiles it again; "
+        "set KUME_CACHE_DIR to a folder that it can write to",
+        compute_settings().cache_dir,
+        cause,
+    )
