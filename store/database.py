@@ -158,6 +158,7 @@ def _configure_sqlite(file: Path, connection: sqlite3.Connection, _: Any) -> Non
         reserve.has_room(file)  # even opening takes some space
     with FileLock(f"{file}.lock"):  # changing the journal mode fails if another connection is reading
         if connection.execute("PRAGMA journal_mode").fetchall() != [("wal",)]:
+            connection.execute("PRAGMA page_size=16384")  # halves the time to store a table, and slows a commit little
             connection.execute("PRAGMA auto_vacuum=FULL")  # deleting then gives space back to the disk
             connection.execute("PRAGMA journal_mode=WAL").fetchall()
     for pragma in ("synchronous=FULL", "foreign_keys=ON", "wal_autocheckpoint=0", f"journal_size_limit={_WAL_BYTES}"):
