@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kume.algorithms.arrays import Flags, Floats
+from kume.algorithms.compute.threads import map_chunks
 from kume.tables.cells import Arrow
 from kume.tables.dates import ANY_DATE
 from kume.tables.options import ReadOptions
@@ -106,12 +107,17 @@ def plain_numbers(text: Arrow, missing: Collection[str], decimal: str | None) ->
     mark = "".join(shown)
     if mark == "." and missing == MISSING_MARKS:
         with suppress(pa.ArrowInvalid):
-            return np.asarray(text.cast(pa.float64())), mark
+            return _as_doubles(text), mark
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(missing, text.type)), None, text)
     plain = rf"^-?\d+([{mark}]\d+([eE][+-]?\d+)?)?$" if mark else r"^-?(0|[1-9]\d{0,14})$"
     if not pc.all(pc.match_substring_regex(text, plain)).as_py():
         return None
-    return np.asarray((pc.replace_substring(text, ",", ".") if mark == "," else text).cast(pa.float64())), mark
+    return _as_doubles(pc.replace_substring(text, ",", ".") if mark == "," else text), mark
+
+
+def _as_doubles(text: Arrow) -> Floats:
+    parts = map_chunks(lambda start, stop: text[start:stop].cast(pa.float64()), len(text), 1 << 16, quietly=True)
+    return np.concatenate(parts)
 
 
 def flags(answers: Arrow) -> Flags:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pydantic_core
 
+from kume.algorithms.compute.run import Run
 from kume.algorithms.specs.recipe import Kind
 from kume.algorithms.specs.table import Dataset
 from kume.service.datasets.originals import packed
@@ -53,7 +54,7 @@ def store_file(
     """`amend` sees the new dataset's fields, and gives those to change."""
     with bundles.drafting(database) as draft:
         with _storing_original(draft, upload.path):
-            reading = read(upload.path, options, options.kind)
+            reading = Run().call(lambda: read(upload.path, options, options.kind))  # which lends it threads
             files = _files(reading, options)
         draft.add(files)
         fields = _fields(reading, upload.hash) | {"name": options.name or upload.filename, "bundle_id": draft.id}
