@@ -21,7 +21,7 @@ def store(database, **columns):
     columns = [column for _, column in columns.values()]
     fields = {"id": new_id(), "kind": "table", "rows": len(columns[0].values), "columns": infos, "hash": ""}
     fields |= {"read_as": {}, "warnings": [], "built_in": False}
-    with bundles.writing(database, files_of(columns)) as (connection, bundle_id):
+    with bundles.writing(database, files_of([each[:4] for each in columns])) as (connection, bundle_id):
         return datasets.add(connection, fields | {"bundle_id": bundle_id})
 
 
