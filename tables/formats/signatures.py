@@ -56,7 +56,10 @@ _OTHERS_BY_MEDIA_TYPE = {
     "application/x-matlab-data": "a MATLAB file",
 }
 _PROLOGUE = rb"(?is)\s*+(?:<\?xml.*?\?>\s*+|<!--.*?-->\s*+)*+"
-_HTML = re.compile(_PROLOGUE + rb"<(?:!doctype\s+html|(?:html|head|body|meta|script|table|div)(?:\s|>(?![,;|])))")
+# A table's first cell may be markup too, so a mere part of a page must also end with a tag.
+_HTML = re.compile(
+    _PROLOGUE + rb"<(?:!doctype\s+html|html(?:\s|>(?![,;|]))|(?:head|body|meta|script|table|div)\b.*>\s*+$)"
+)
 _XML = re.compile(rb"(?s)\s*+<(?:\?xml|!DOCTYPE|([\w:.-]++)[\s>].*</\1>\s*+$)")
 
 

@@ -301,3 +301,8 @@ def test_a_rare_slip_in_a_category_joins_it(read):
 def test_a_monstrous_cell_is_refused(read, cell):
     with pytest.raises(InvalidInput):
         read(f"1.5,2.5\n{cell},1e999\n3.5,{cell}\n")
+
+
+@pytest.mark.parametrize("name", ["<script>alert(1)</script>", "<div>", "<table id>"])
+def test_markup_in_the_first_cell_makes_no_page(read, name):
+    assert read(f"{name},b\n1.5,2\n2.5,7\n").names == [name, "b"]
