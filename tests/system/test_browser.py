@@ -59,6 +59,7 @@ def test_upload_run_look_and_compare(kume, page):
     counts = list(map(int, page.locator("#runs td:nth-child(4)").all_inner_texts()))
     assert len(counts) == 17 and counts == sorted(counts, reverse=True)
 
+    kume.result(algorithm="kmeans", params={"k": 2}, dataset="iris")  # a second job to pick
     page.set_viewport_size({"width": 380, "height": 700})
     page.goto(kume.url)
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
