@@ -97,7 +97,7 @@ def test_deleting_a_dataset_in_use_stops_its_job_and_frees_its_space(idle):
 
     before, request = pages(), slow(idle)
     job_id, family = under_way(idle, request), server.children(recursive=True)
-    assert pages() > before + 400
+    assert pages() > before + 100  # of 16 KB
     assert idle.http.delete(f"/datasets/{request['dataset']}?cascade=true").status_code == 204
     assert idle.http.get(f"/jobs/{job_id}").status_code == 404 and pages() <= before + 5
     eventually(lambda: not all(process.is_running() for process in family), seconds=10)
